@@ -1,0 +1,1 @@
+"""Criteria that choose points for mapping the feasible region."""

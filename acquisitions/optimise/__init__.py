@@ -1,0 +1,1 @@
+"""Optimisation under hidden constraints."""

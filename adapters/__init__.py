@@ -1,0 +1,1 @@
+"""Run one point and say what happened."""

@@ -1,0 +1,1 @@
+"""TurbSim and OpenFAST as a simulator."""

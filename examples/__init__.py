@@ -1,0 +1,1 @@
+"""Working studies, one to a folder, that `shoalmap init` copies."""

@@ -1,0 +1,1 @@
+"""The study loop, Dask dispatch and Prefect flows."""

@@ -1,0 +1,1 @@
+"""The study file, the input space, outcomes and the ledger."""

@@ -1,0 +1,73 @@
+"""What every section of the study file shares: known keys only, and errors in the user's terms."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from shoalmap.study.errors import StudyError, suggest
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+OneOrMore = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+
+
+def _folded(word: object) -> object:
+    return word.strip().lower() if isinstance(word, str) else word
+
+
+ANY_CASE = BeforeValidator(_folded)
+
+
+class Section(BaseModel):
+    """A mapping in the study file. Its keys may be in any letter case, and an empty one takes its default."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        keys: dict[object, object] = {}
+        for key, value in given.items():
+            if _folded(key) not in known:
+                raise ValueError(f"unknown key '{key}'. {suggest(key, known)}")
+            if _folded(key) in keys:
+                raise ValueError(f"the key '{key}' is repeated. Keep one.")
+            keys[_folded(key)] = value
+        return {key: value for key, value in keys.items() if value is not None}
+
+    @classmethod
+    def parse(cls, given: object, source: str) -> Self:
+        """Validate `given`, or raise a `StudyError` that names `source` and each key at fault."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            faults = dict.fromkeys(f"{source}: {_explain(fault)}" for fault in error.errors())
+            raise StudyError("\n".join(faults)) from None
+
+
+def _explain(fault: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in fault["loc"])
+    if fault["type"] == "value_error":
+        text = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        text = "this key is missing. Add it."
+    elif fault["type"] in ("model_type", "dict_type"):
+        text = f"found {fault['input']!r}. Write keys with values here, as in {{key: value}}."
+    else:
+        text = f"found {fault['input']!r}. {fault['msg'].replace('Input should', 'It should')}."
+    return f"{key}: {text}" if key else text
