@@ -1,0 +1,73 @@
+"""What the operating system must do for a run: signals, thread counts, and ending a whole process tree."""
+
+import ctypes
+import os
+import signal
+import sys
+from contextlib import suppress
+
+import psutil
+
+OUTSIDE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
+"""What people and batch queues send to end a job. No simulator gets these from its own numerics."""
+
+_PR_SET_CHILD_SUBREAPER = 36
+_GRACE_SECONDS = 2.0
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "JULIA_NUM_THREADS",
+)
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    return dict.fromkeys(_THREAD_VARIABLES, str(threads))
+
+
+def adopt_orphans() -> None:
+    """Keep descendants that detach themselves in this process's tree. Only Linux can."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def has_children() -> bool:
+    """Reap the children that have ended, and say whether any is left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def end_descendants() -> None:
+    """Ask every process below this one to end, so that it can return its licences, then make it."""
+    grace = _GRACE_SECONDS
+    # Listing processes is slow on a busy node, and most runs leave none.
+    while has_children():
+        end(psutil.Process().children(recursive=True), grace)
+        grace = 0.05
+
+
+def end_session(leader: int, begun: float) -> None:
+    """End what is left of the session of a supervisor that was killed."""
+    if psutil.pid_exists(leader) and abs(psutil.Process(leader).create_time() - begun) > 5:
+        return  # The id has passed to another process.
+    members = []
+    for process in psutil.process_iter():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(process.pid) == leader and process.create_time() > begun - 5 and begun > psutil.boot_time():
+                members += [process, *process.children(recursive=True)]
+    end(members, 0.05)
+
+
+def end(processes: list[psutil.Process], grace: float) -> None:
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
+        for process in processes:
+            with suppress(psutil.Error):
+                stop(process)
+        _, processes = psutil.wait_procs(processes, timeout=grace)

@@ -1,0 +1,43 @@
+"""Lengths of time as people write them."""
+
+import re
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+_SECONDS_IN = {
+    **dict.fromkeys(("ms",), 0.001),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
+    **dict.fromkeys(("d", "day", "days"), 86400.0),
+}
+_PART = r"(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*"
+
+
+def to_seconds(given: object) -> object:
+    """Seconds in `90`, `10 min`, `1h 30m`, `01:30:00` or `2-01:30:00`."""
+    if not isinstance(given, str):
+        return given
+    text = given.strip().lower()
+    if re.fullmatch(r"\d+\.?\d*", text):
+        return float(text)
+    if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", text):
+        return float(
+            sum(int(part or 0) * size for part, size in zip(clock.groups(), (86400, 3600, 60, 1), strict=True))
+        )
+    parts = re.findall(_PART, text)
+    if re.fullmatch(f"(?:{_PART})+", text) and all(unit in _SECONDS_IN for _, unit in parts):
+        return sum(float(count) * _SECONDS_IN[unit] for count, unit in parts)
+    raise ValueError(f"found {given!r}. Write seconds, or a time such as '10 min', '2 h' or '01:30:00'.")
+
+
+Duration = Annotated[float, Field(gt=0), BeforeValidator(to_seconds, json_schema_input_type=float | str)]
+
+
+def spell_seconds(seconds: float) -> str:
+    """`seconds` in the largest unit that suits it."""
+    for unit, size in (("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds:.3g} s"
