@@ -1,0 +1,226 @@
+"""The crash classifier: a sign-observed Gaussian process, averaged over hypotheses by their evidence."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtr
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from shoalmap.surrogates.arrays import Array, Indices, chunks, distinct, spread, totals
+from shoalmap.surrogates.kernels import FAMILIES
+from shoalmap.surrogates.label_model import LabelForm, LabelModel, MarginModel, Outcomes
+from shoalmap.surrogates.monte_carlo import SampledLatent
+from shoalmap.surrogates.search import Peak, contenders, weigh
+from shoalmap.surrogates.warning_signs import fit_alone, readings, shortlist, usable_columns
+
+SEARCH_POINTS = 300
+"""Hyperparameters are searched on at most this many points."""
+MODEL_POINTS = 1200
+"""The posterior uses at most this many, chosen for what they add."""
+CHANCE_LOG_ODDS = {"none": 0.0, "border": -2.0, "anywhere": -3.0}
+SIGN_LOG_ODDS = -3.0
+
+
+@dataclass(frozen=True)
+class FoundSign:
+    """A column of the outputs that foretells crashes, and the level at which they begin."""
+
+    column: int
+    crashes_below: bool
+    level: float
+
+
+@dataclass(frozen=True)
+class _Hypothesis:
+    peak: Peak[LabelModel]
+    rival: Peak[MarginModel] | None = None
+    """The best account of the sign's values that ignores the labels."""
+
+    @property
+    def score(self) -> float:
+        """The log posterior odds, from the labels alone or from the labels given the sign's values."""
+        return self.peak.height + self.peak.fit.form.log_odds - (self.rival.height if self.rival else 0.0)
+
+    def refit(self, outcomes: Outcomes, steps: int) -> Self:
+        rival = self.rival
+        if rival:
+            rival = fit_alone(rival.fit.term.kernel.family, rival.fit.sign, outcomes, rival.position, steps)
+        return type(self)(self.peak.fit.form.fit(outcomes, self.peak, steps), rival)
+
+
+class GPClassifier(ClassifierMixin, BaseEstimator):
+    """Learns the probability that a run succeeds, over the unit cube. Repeated rows are replicates.
+
+    Args:
+        kernels: The kernel families to average over.
+        linear: Add a linear term to the kernel.
+        length_scale: The prior's median in two dimensions. It grows with the cube's diagonal.
+        noisy: Also consider that outcomes depend on the seed. Contradictory labels always make it do so.
+        trust_sign: Expect the outputs given to `fit` to foretell crashes, rather than ask them to prove it.
+        draws: If not 0, `predict_proba` uses the Monte Carlo estimator with this many draws, on labels alone.
+        random_state: The seed of those draws.
+    """
+
+    def __init__(
+        self,
+        kernels: Sequence[str] = FAMILIES,
+        linear: bool = True,
+        length_scale: float = 0.4,
+        noisy: bool = True,
+        trust_sign: bool = False,
+        draws: int = 0,
+        random_state: int = 0,
+    ) -> None:
+        self.kernels = kernels
+        self.linear = linear
+        self.length_scale = length_scale
+        self.noisy = noisy
+        self.trust_sign = trust_sign
+        self.draws = draws
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, outputs: Any = None) -> Self:
+        """Search afresh. `y` is true where the run succeeded; one class alone is fine.
+
+        `outputs` holds possible warning signs: one value or one column for each, NaN where a run did not give it.
+        """
+        outcomes = self._pool(X, y, outputs)
+        sample = outcomes.take(spread(len(outcomes), SEARCH_POINTS))
+        plain = self._with_chance(LabelForm(self.kernels[0], "none", self.length_scale, self.linear), sample, outcomes)
+        best = max(plain, key=lambda hypothesis: hypothesis.score).peak
+        plain += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 10)) for name in self.kernels[1:]]
+        self._settle(plain + self._with_signs(sample, outcomes, best.fit.form), outcomes)
+        return self
+
+    def updated(self, X: Any, y: Any, outputs: Any = None) -> Self:
+        """A new estimator for somewhat more data, which starts from this one's search. Far quicker than `fit`."""
+        new = copy(self)
+        outcomes = new._pool(X, y, outputs)
+        hypotheses = [known for known in self._hypotheses if _can_explain(known.peak.fit.form, outcomes)]
+        if not hypotheses:
+            return new.fit(X, y, outputs)
+        if len(outcomes) <= SEARCH_POINTS:
+            hypotheses = [known.refit(outcomes, 0) for known in hypotheses]
+        new._settle(hypotheses, outcomes)
+        return new
+
+    def predict_proba(self, X: Any) -> Array:
+        """Two columns: the probability that one run crashes, and that it succeeds."""
+        pieces = [
+            self._sampled.p_runs(rows) if self._sampled else self.success(rows, 0.5)[0]
+            for rows in chunks(np.asarray(X, float))
+        ]
+        runs = np.concatenate(pieces)
+        return np.column_stack([1 - runs, runs])
+
+    def predict(self, X: Any) -> Any:
+        return self.predict_proba(X)[:, 1] >= 0.5
+
+    def success(self, X: Any, min_success: float) -> tuple[Array, Array]:
+        """The probability that one run succeeds, and the probability that at least this share of all seeds would."""
+
+        def both(model: LabelModel, rows: Array) -> Array:
+            at = model.at(rows)
+            return np.array([model.p_runs(at.mean, at.sd), ndtr((at.mean - model.threshold(min_success)) / at.sd)])
+
+        pieces = [
+            np.tensordot(self.weights_, [both(model, rows) for model in self.models_], axes=1)
+            for rows in chunks(np.asarray(X, float))
+        ]
+        runs, reliable = np.minimum(np.concatenate(pieces, axis=1), 1.0)
+        return runs, reliable
+
+    def latent(self, X: Any) -> tuple[Array, Array]:
+        """The mean and deviation of the weightiest hypothesis's latent, which is positive where runs succeed."""
+        at = self.models_[0].at(np.asarray(X, float))
+        return at.mean, at.sd
+
+    def held_out(self) -> Array:
+        """For each training row, the probability of success when its point is left out."""
+        runs = np.empty(len(self.points_))
+        unused = np.setdiff1d(np.arange(len(runs)), self._used)
+        runs[unused] = self.success(self.points_[unused], 0.5)[0]
+        runs[self._used] = self.weights_ @ [model.held_out() for model in self.models_]
+        return runs[self._places]
+
+    def warning_sign(self) -> FoundSign | None:
+        """The sign that the weightiest hypothesis uses."""
+        sign = self.models_[0].form.sign
+        return FoundSign(sign.column, sign.unit > 0, self.models_[0].crash_level()) if sign else None
+
+    def _pool(self, X: Any, y: Any, outputs: Any) -> Outcomes:
+        rows, ran = np.asarray(X, float), np.asarray(y, bool)
+        if rows.ndim != 2 or ran.shape != (len(rows),) or not len(rows) or not np.isfinite(rows).all():
+            raise ValueError("X must be a finite matrix with at least one row, and y one label for each row.")
+        self.n_features_in_, self.classes_ = rows.shape[1], np.array([False, True])
+        self.points_, self._places = distinct(rows)
+        self._ran = ran
+        given = np.empty((len(rows), 0)) if outputs is None or self.draws else np.asarray(outputs, float)
+        given = given[:, None] if given.ndim == 1 else given
+        seen = np.isfinite(given) & ran[:, None]
+        sums, counts = np.zeros((2, len(self.points_), given.shape[1]))
+        np.add.at(sums, self._places, np.where(seen, given, 0.0))
+        np.add.at(counts, self._places, seen)
+        means = sums / np.where(counts > 0, counts, np.nan)
+        return Outcomes(self.points_, totals(self._places, ran), totals(self._places, ~ran), means)
+
+    def _with_chance(self, form: LabelForm, sample: Outcomes, outcomes: Outcomes) -> list[_Hypothesis]:
+        """The form under each kind of chance that could apply."""
+        kinds = [] if outcomes.contradictory else ["none"]
+        if outcomes.contradictory or (self.noisy and outcomes.crashes.any() and outcomes.successes.any()):
+            kinds += ["border"] if self.draws else ["border", "anywhere"]
+        forms = [replace(form, chance=kind, log_odds=CHANCE_LOG_ODDS[kind]) for kind in kinds]
+        return [_Hypothesis(form.fit(sample, None, 15)) for form in forms]
+
+    def _with_signs(self, sample: Outcomes, outcomes: Outcomes, plain: LabelForm) -> list[_Hypothesis]:
+        columns = usable_columns(sample)
+        hypotheses = []
+        for column, below in shortlist(sample, columns, self.kernels[0]):
+            alone = [
+                fit_alone(family, sign, sample, None, 25)
+                for sign in readings(outcomes, column, below)
+                for family in self.kernels
+            ]
+            rival = max(alone, key=lambda peak: peak.height)
+            log_odds = plain.log_odds + (0.0 if self.trust_sign else SIGN_LOG_ODDS - np.log(len(columns)))
+            family = rival.fit.term.kernel.family
+            for exact in (True, False):
+                form = replace(plain, family=family, sign=rival.fit.sign, exact=exact, log_odds=log_odds)
+                hypotheses.append(_Hypothesis(form.fit(sample, rival, 20), rival))
+        return hypotheses
+
+    def _settle(self, hypotheses: list[_Hypothesis], outcomes: Outcomes) -> None:
+        scores = [hypothesis.score for hypothesis in hypotheses]
+        self._hypotheses = [hypotheses[at] for at in contenders(scores, 4)]
+        kept, self.weights_ = weigh(scores, 3 if len(outcomes) <= SEARCH_POINTS else 1)
+        self.models_ = [hypotheses[at].peak.fit for at in kept]
+        self._used = np.arange(len(outcomes))
+        if len(outcomes) > SEARCH_POINTS:
+            peak = hypotheses[kept[0]].peak
+            self._used = _most_telling(peak.fit, outcomes)
+            self.models_ = [peak.fit.form.fit(outcomes.take(self._used), peak, 0).fit]
+        self._sampled = None
+        if self.draws:
+            best, rows = self.models_[0], self.points_[self._places]
+            kernel = best.posterior.terms[0].kernel
+            self._sampled = SampledLatent(kernel, best.noise, rows, self._ran, self.draws, self.random_state)
+
+
+def _can_explain(form: LabelForm, outcomes: Outcomes) -> bool:
+    if form.chance == "none" and outcomes.contradictory:
+        return False
+    return form.sign is None or not np.isinf(form.sign.margins(outcomes)).any()
+
+
+def _most_telling(model: LabelModel, outcomes: Outcomes) -> Indices:
+    """The points to keep: those that `model` was fitted to, and those whose labels it is least sure of."""
+    if len(outcomes) <= MODEL_POINTS:
+        return np.arange(len(outcomes))
+    z = np.concatenate([at.mean / at.sd for rows in chunks(outcomes.rows) for at in [model.at(rows)]])
+    # Choosing by surprise would exaggerate chance, so it is done only where there is none.
+    sureness = np.where(outcomes.successes > 0, z, -z) if model.form.chance == "none" else np.abs(z)
+    sureness[spread(len(outcomes), SEARCH_POINTS)] = -np.inf
+    return np.sort(np.argsort(sureness, kind="stable")[:MODEL_POINTS])

@@ -1,0 +1,218 @@
+"""One hypothesis about crashes: a run succeeds where a latent Gaussian process is positive.
+
+With a warning sign, the latent is the sum of two processes: the sign's margin, which surviving runs show, and an offset
+that only labels show. For an exact sign the offset is a constant, which is the unknown crash level.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from shoalmap.surrogates.arrays import Array, Indices
+from shoalmap.surrogates.kernels import VARIANCES, Kernel
+from shoalmap.surrogates.posterior import Latent, Posterior, Term, prior_covariance
+from shoalmap.surrogates.propagation import Labels, propagate
+from shoalmap.surrogates.search import OFF, Peak, Prior, climb
+from shoalmap.surrogates.warps import Warp
+
+HARD_NOISE = 1e-7
+TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What happened at distinct points."""
+
+    rows: Array
+    successes: Array
+    crashes: Array
+    outputs: Array
+    """One column for each output: its mean over the surviving runs, or NaN."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, chosen: Indices) -> Self:
+        return type(self)(self.rows[chosen], self.successes[chosen], self.crashes[chosen], self.outputs[chosen])
+
+    @cached_property
+    def contradictory(self) -> bool:
+        return bool((self.successes * self.crashes).any())
+
+
+@dataclass(frozen=True)
+class Sign:
+    """An output read as a margin: larger is safer, and one unit is about its spread."""
+
+    column: int
+    warp: Warp
+    zero: float
+    unit: float
+    """Negative when high values crash."""
+
+    def margins(self, outcomes: Outcomes) -> Array:
+        return (self.warp(outcomes.outputs[:, self.column]) - self.zero) / self.unit
+
+    def output(self, margin: float) -> float:
+        return float(self.warp.inverse(np.array(self.zero + self.unit * margin)))
+
+
+@dataclass(frozen=True)
+class LabelForm:
+    """What is settled before the hyperparameters are searched."""
+
+    family: str
+    chance: str = "none"
+    """`none`, `border` for seeds that matter near the border, or `anywhere` for crashes that strike at random too."""
+    length_scale: float = 0.4
+    linear: bool = False
+    sign: Sign | None = None
+    exact: bool = False
+    """Whether the sign alone decides."""
+    log_odds: float = 0.0
+
+    def prior(self, dimension: int) -> Prior:
+        """Over the label noise, the flake, the labels' own kernel and, with a sign, its kernel and nugget."""
+        noise = {"none": (HARD_NOISE, 0.0), "border": (0.05, 1.5), "anywhere": (1e-4, 2.0)}[self.chance]
+        chance = Prior.log_normal(noise, (0.05, 0.55) if self.chance == "anywhere" else OFF)
+        scales = Prior.length_scales(dimension, self.length_scale, 0.5, 0.6)
+        if self.sign is None:
+            linear = (1.0, 1.5) if self.linear else OFF
+            return Prior.join(chance, scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0), linear, OFF))
+        if self.exact:
+            offset = Prior.log_normal(*[(1.0, 0.0)] * dimension, OFF, (1.0, 0.0), OFF, OFF)
+        else:
+            offset = Prior.join(scales, Prior.log_normal((0.5, 1.5), (2.0, 0.0), OFF, OFF))
+        return Prior.join(chance, offset, margin_prior(dimension))
+
+    def fit(self, outcomes: Outcomes, start: "Peak[Any] | None", steps: int) -> "Peak[LabelModel]":
+        """Climb from the prior's centre, from a fit of the sign alone, or from an earlier fit and its sites."""
+        prior = self.prior(outcomes.rows.shape[1])
+        position, sites = np.zeros(prior.basis.shape[1]), np.zeros((2, len(outcomes), 2))
+        if start:
+            position[-len(start.position) :] = start.position
+        if start and isinstance(start.fit, LabelModel):
+            earlier = start.fit.outcomes.rows
+            if np.array_equal(earlier, outcomes.rows[: len(earlier)]):
+                sites[:, : len(earlier)] = start.fit.sites
+
+        def fit_at(logs: Array) -> LabelModel:
+            nonlocal sites
+            model = LabelModel(self, outcomes, logs, sites)
+            sites = model.sites
+            return model
+
+        return climb(fit_at, prior, position, steps)
+
+
+def margin_prior(dimension: int) -> Prior:
+    """Over a warning sign's kernel and nugget."""
+    variances = Prior.log_normal((4.0, 2.5), (10.0, 0.0), (0.3, 2.5), (0.03, 2.5), (1e-5, 4.0))
+    return Prior.join(Prior.length_scales(dimension, 0.4, 0.6, 0.7), variances)
+
+
+class MarginModel:
+    """A sign's margins regressed alone, with no word from the labels."""
+
+    def __init__(self, family: str, sign: Sign, outcomes: Outcomes, logs: Array) -> None:
+        margins = sign.margins(outcomes)
+        self.sign, self.seen = sign, np.isfinite(margins)
+        self.nugget, self.counts = float(np.exp(logs[-1])), outcomes.successes[self.seen]
+        self.term = Term(Kernel.from_logs(family, logs[:-1]))
+        self.posterior = Posterior([self.term], outcomes.rows[self.seen], margins[self.seen], self.counts / self.nugget)
+        slopes = sign.warp.slope(outcomes.outputs[self.seen, sign.column]) / abs(sign.unit)
+        self.log_evidence = self.posterior.log_evidence + float(np.log(slopes).sum())
+
+    def gradient(self, posterior: Posterior | None = None) -> Array:
+        """Of the evidence of the margins, or of a `posterior` whose first sites they are."""
+        posterior = posterior or self.posterior
+        by_noise = posterior.sensitivity.diagonal()[: len(self.counts)]
+        return np.append(posterior.gradient(self.term), self.nugget * by_noise @ (1 / self.counts))
+
+
+class LabelModel:
+    """The latent's posterior by expectation propagation."""
+
+    def __init__(self, form: LabelForm, outcomes: Outcomes, logs: Array, sites: Array) -> None:
+        self.form, self.outcomes = form, outcomes
+        self.noise, self.flake = np.exp(logs[:2]).tolist()
+        rows, split = outcomes.rows, 2 + outcomes.rows.shape[1] + VARIANCES
+        kernel = Kernel.from_logs(form.family, logs[2:split])
+        self.margin = MarginModel(form.family, form.sign, outcomes, logs[split:]) if form.sign else None
+        if self.margin:
+            shown = self.margin.posterior
+            self._terms = [self.margin.term, Term(kernel, len(shown.rows))]
+            self._rows = np.vstack([shown.rows, rows])
+            self._covariance = prior_covariance(self._terms, self._rows)
+            cross, own = np.split(self._covariance[:, len(shown.rows) :], [len(shown.rows)])
+            explained = shown.whiten(cross)
+            mean, covariance = shown.weights @ cross, own - explained.T @ explained
+        else:
+            self._terms, self._rows = [Term(kernel)], rows
+            mean = np.zeros(len(rows))
+            self._covariance = covariance = prior_covariance(self._terms, rows)
+
+        counts = np.column_stack([outcomes.successes, outcomes.crashes])
+        points, crashed = np.nonzero(counts)
+        # Where nothing is left to chance, a repeat says nothing new.
+        repeats = np.ones(len(points)) if form.chance == "none" else counts[points, crashed]
+        labels = Labels(points, np.where(crashed, -1.0, 1.0), repeats)
+        self.found = propagate(mean, covariance, labels, self.noise, self.flake, sites[:, points, crashed], TOLERANCE)
+        self.sites = np.zeros_like(sites)
+        self.sites[:, points, crashed] = self.found.sites
+        self.log_evidence = self.found.log_evidence + (self.margin.log_evidence if self.margin else 0.0)
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        means, precisions = self.found.means, self.found.precisions
+        if self.margin:
+            means = np.append(self.margin.posterior.means, means)
+            precisions = np.append(self.margin.posterior.precisions, precisions)
+        return Posterior(self._terms, self._rows, means, precisions, self._covariance)
+
+    def gradient(self) -> Array:
+        """Once the sites have settled, the evidence has the gradient of their Gaussian likelihood."""
+        by_margin = self.margin.gradient(self.posterior) if self.margin else np.empty(0)
+        by_chance = [self.found.by_log_noise, self.found.by_log_flake]
+        return np.concatenate([by_chance, self.posterior.gradient(self._terms[-1]), by_margin])
+
+    def at(self, rows: Array) -> Latent:
+        return self.posterior.at(rows)
+
+    def p_runs(self, mean: Array, sd: Array) -> Array:
+        return (1 - self.flake) * ndtr(mean / np.sqrt(sd**2 + self.noise))
+
+    def threshold(self, min_success: float) -> float:
+        """The latent value above which at least this share of seeds succeeds."""
+        if self.form.chance == "none":
+            return 0.0
+        return float(np.sqrt(self.noise) * ndtri(min(min_success / (1 - self.flake), 1 - 1e-12)))
+
+    def shown_share(self, latent: Latent) -> Array:
+        """The share of the latent's variance that the sign of one surviving run would explain."""
+        if not self.margin:
+            return np.zeros(len(latent.rows))
+        margin = self.posterior.at(latent.rows, [self.margin.term])
+        shared = self.margin.term.kernel.diagonal(latent.rows) - (margin.explained * latent.explained).sum(axis=0)
+        return np.minimum(shared**2 / (latent.sd**2 * (margin.sd**2 + self.margin.nugget)), 1.0)
+
+    def held_out(self) -> Array:
+        """The probability that a run at each point succeeds, with that point's labels and sign left out."""
+        mean, variance = self.found.cavity_means.copy(), self.found.cavity_variances.copy()
+        if self.margin:
+            seen = self.margin.seen
+            mean[seen], variance[seen] = self.posterior.held_out_with_partner(
+                len(self.margin.counts) + np.flatnonzero(seen), np.arange(seen.sum()), mean[seen], variance[seen]
+            )
+        return self.p_runs(mean, np.sqrt(variance))
+
+    def crash_level(self) -> float:
+        """The sign's value where the latent is zero, with the offset taken at the runs nearest the border."""
+        assert self.margin and self.form.sign
+        whole = self.at(self.outcomes.rows)
+        offsets = whole.mean - self.posterior.at(whole.rows, [self.margin.term]).mean
+        nearest = np.argsort(np.abs(whole.mean))[: max(3, len(offsets) // 4)]
+        return self.form.sign.output(-float(np.median(offsets[nearest])))

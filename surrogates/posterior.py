@@ -1,0 +1,124 @@
+"""A Gaussian process given Gaussian sites. Regression and expectation propagation both end here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from shoalmap.surrogates.arrays import Array, Indices
+from shoalmap.surrogates.kernels import Kernel
+
+JITTER = 1e-11
+"""The least noise, as a share of the prior variance. It keeps every matrix positive definite."""
+
+
+@dataclass(frozen=True)
+class Term:
+    """One of the independent processes whose sum is the latent function. Sites before `first` do not see it."""
+
+    kernel: Kernel
+    first: int = 0
+
+
+@dataclass(frozen=True)
+class Latent:
+    """The posterior at some rows."""
+
+    rows: Array
+    mean: Array
+    sd: Array
+    explained: Array
+    """One column for each row. Inner products of columns are what the data took from the prior covariance."""
+
+
+def prior_covariance(terms: Sequence[Term], rows: Array) -> Array:
+    """The covariance of what the sites at `rows` see."""
+    covariance = terms[0].kernel(rows, rows)
+    for term in terms[1:]:
+        covariance[term.first :, term.first :] += term.kernel(rows[term.first :], rows[term.first :])
+    covariance.flat[:: len(rows) + 1] *= 1 + JITTER
+    return covariance
+
+
+def factorise(covariance: Array, root_precisions: Array) -> Array:
+    """The lower Cholesky factor of I + S K S, which stays well behaved when a site says nothing or everything."""
+    scaled = covariance * root_precisions
+    scaled *= root_precisions[:, None]
+    scaled.flat[:: len(scaled) + 1] += 1
+    factor, failed = lapack.dpotrf(scaled.T, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("the covariance is not positive definite")
+    return factor
+
+
+class Posterior:
+    """The latent function, after site i has seen `means[i]` at `rows[i]` with variance `1 / precisions[i]`."""
+
+    def __init__(
+        self, terms: Sequence[Term], rows: Array, means: Array, precisions: Array, covariance: Array | None = None
+    ) -> None:
+        self.terms, self.rows, self.means, self.precisions = terms, rows, means, precisions
+        roots = np.sqrt(precisions)
+        factor = factorise(prior_covariance(terms, rows) if covariance is None else covariance, roots)
+        self._log_determinant = 2 * np.log(factor.diagonal() / roots).sum()
+        self._whitener = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        self._whitener *= roots
+        self._whitened_means = self._whitener @ means
+        self.weights = self._whitened_means @ self._whitener
+        """(K + noise)^-1 means."""
+
+    @property
+    def log_evidence(self) -> float:
+        """The log density of the site means."""
+        misfit = self._whitened_means @ self._whitened_means
+        return float(-0.5 * (misfit + self._log_determinant + len(self.rows) * np.log(2 * np.pi)))
+
+    @cached_property
+    def sensitivity(self) -> Array:
+        """The derivative of the log evidence in each entry of K + noise."""
+        return 0.5 * (np.outer(self.weights, self.weights) - self._whitener.T @ self._whitener)
+
+    def gradient(self, term: Term) -> Array:
+        """The gradient of the log evidence in the log parameters of one term's kernel."""
+        return term.kernel.gradient(self.rows[term.first :], self.sensitivity[term.first :, term.first :])
+
+    def whiten(self, covariances: Array) -> Array:
+        """Covariances with the sites, one column for each quantity, as covariances with independent unit sites."""
+        return blas.dtrmm(1.0, self._whitener, covariances.T, side=1, lower=True, trans_a=True).T
+
+    def at(self, rows: Array, terms: Sequence[Term] | None = None) -> Latent:
+        """The posterior of the sum of `terms`, or of all."""
+        terms = terms or self.terms
+        cross = terms[0].kernel(self.rows, rows)
+        for term in terms[1:]:
+            cross[term.first :] += term.kernel(self.rows[term.first :], rows)
+        explained = self.whiten(cross) if len(rows) else cross
+        prior = sum(term.kernel.diagonal(rows) for term in terms)
+        variance = np.maximum(prior - np.einsum("ij,ij->j", explained, explained), 0.0) + JITTER * prior
+        return Latent(rows, self._whitened_means @ explained, np.sqrt(variance), explained)
+
+    def covariance(self, left: Latent, right: Latent) -> Array:
+        covariance = self.terms[0].kernel(left.rows, right.rows)
+        for term in self.terms[1:]:
+            covariance += term.kernel(left.rows, right.rows)
+        covariance -= left.explained.T @ right.explained
+        return covariance
+
+    def held_out(self) -> tuple[Array, Array]:
+        """The mean and variance of each site's own observation, given the other sites."""
+        variance = 1 / np.square(self._whitener).sum(axis=0)
+        return self.means - self.weights * variance, variance
+
+    def held_out_with_partner(
+        self, sites: Indices, partners: Indices, mean: Array, variance: Array
+    ) -> tuple[Array, Array]:
+        """Update `mean` and `variance`, the latent at each of `sites` without it, to leave its partner out too."""
+        own, other = self._whitener[:, sites], self._whitener[:, partners]
+        own_own, own_other, other_other = (own * own).sum(axis=0), (own * other).sum(axis=0), (other**2).sum(axis=0)
+        # Leaving out the own site first is one step of elimination on the inverse covariance.
+        gain = -own_other / own_own
+        partner_precision = np.maximum(other_other + gain * own_other, 1e-12 * other_other)
+        surprise = (self.weights[partners] + gain * self.weights[sites]) / partner_precision
+        return mean - gain * surprise, variance + gain**2 / partner_precision

@@ -1,0 +1,161 @@
+"""Gaussian process regression, averaged over kernels and warps by their evidence."""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import digamma, ndtr, polygamma
+from sklearn.base import BaseEstimator, RegressorMixin
+
+from shoalmap.surrogates.arrays import Array, chunks, distinct, spread, totals
+from shoalmap.surrogates.kernels import FAMILIES, MATERN
+from shoalmap.surrogates.search import Peak, contenders, weigh
+from shoalmap.surrogates.value_model import ValueForm, ValueModel, Values
+from shoalmap.surrogates.warps import Warp, one_signed, scale_of
+
+SEARCH_POINTS = 300
+"""Hyperparameters are searched on at most this many points."""
+MODEL_POINTS = 2000
+"""The posterior uses at most this many."""
+
+
+class GPRegressor(RegressorMixin, BaseEstimator):
+    """Learns one output over the unit cube. Repeated rows are replicates, and teach it how the noise varies.
+
+    Args:
+        kernels: The kernel families to average over.
+        warp: Also try the log and asinh of the output.
+        levels: The values at which accuracy matters most, such as limits. The asinh warp is centred among them.
+        origins: For each column, where the input is zero in the user's units (below 0), or NaN. With these, power laws
+            are tried: the log of the output over the logs of the inputs.
+    """
+
+    def __init__(
+        self,
+        kernels: Sequence[str] = FAMILIES,
+        warp: bool = True,
+        levels: Sequence[float] = (),
+        origins: Array | None = None,
+    ) -> None:
+        self.kernels = kernels
+        self.warp = warp
+        self.levels = levels
+        self.origins = origins
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Search every form's hyperparameters afresh."""
+        self.noise_model_: ValueModel | None = None
+        values = self._pool(X, y)
+        sample = values.take(spread(len(values), SEARCH_POINTS))
+        self._settle([form.fit(sample, None, 40) for form in self._forms(values)], values)
+        return self
+
+    def updated(self, X: Any, y: Any) -> Self:
+        """A new estimator for somewhat more data, which starts from this one's search. Far quicker than `fit`."""
+        new = copy(self)
+        values = new._pool(X, y)
+        peaks = [
+            peak
+            for peak in self.peaks_
+            if np.isfinite(peak.fit.warp(values.means)).all() and np.ptp(peak.fit.values.means)
+        ]
+        if not peaks:
+            return new.fit(X, y)
+        if len(values) <= SEARCH_POINTS:
+            peaks = [peak.fit.form.fit(values, peak.position, 5 if len(values) < 60 else 0) for peak in peaks]
+        new._settle(peaks, values)
+        return new
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The output's mean over seeds and, if asked, the standard deviation of that estimate."""
+        pieces = [
+            self._blend([model.to_output(at.mean, at.sd) for model in self.models_ for at in [model.at(rows)]])
+            for rows in chunks(np.asarray(X, float))
+        ]
+        mean, sd = np.concatenate(pieces, axis=1)
+        return (mean, sd) if return_std else mean
+
+    def probability_within(self, X: Any, lower: float, upper: float) -> Array:
+        """The probability that the output's mean lies between two values, which may be infinite."""
+
+        def within(model: ValueModel, rows: Array) -> Array:
+            at, (low, high) = model.at(rows), model.to_latent(np.array([lower, upper]))
+            return ndtr((high - at.mean) / at.sd) - ndtr((low - at.mean) / at.sd)
+
+        pieces = [
+            self.weights_ @ [within(model, rows) for model in self.models_] for rows in chunks(np.asarray(X, float))
+        ]
+        return np.clip(np.concatenate(pieces), 0.0, 1.0)
+
+    def run_variance(self, X: Any) -> Array:
+        """The variance between replicates at each row: zero where there were none, or they agreed."""
+        if self.noise_model_ is None:
+            return np.zeros(len(X))
+        at = self.noise_model_.at(np.asarray(X, float))
+        return np.exp(self.noise_model_.to_output(at.mean, at.sd)[0])
+
+    def held_out(self) -> tuple[Array, Array]:
+        """For each training row, the mean and deviation of its point's average when that point is left out."""
+        pieces = []
+        for model in self.models_:
+            at = model.at(self.points_[self._unused])
+            moments = np.empty((2, len(self.points_)))
+            moments[:, self._unused] = at.mean, at.sd**2 + model.nugget
+            moments[:, ~self._unused] = model.posterior.held_out()
+            pieces.append(model.to_output(moments[0], np.sqrt(moments[1])))
+        mean, sd = self._blend(pieces)[:, self._places]
+        return mean, sd
+
+    def _blend(self, pieces: Sequence[tuple[Array, Array]]) -> Array:
+        means, sds = np.array(pieces).transpose(1, 0, 2)
+        mean = self.weights_ @ means
+        return np.array([mean, np.sqrt(self.weights_ @ (sds**2 + (means - mean) ** 2))])
+
+    def _pool(self, X: Any, y: Any) -> Values:
+        rows, given = np.asarray(X, float), np.asarray(y, float)
+        if rows.ndim != 2 or given.shape != (len(rows),) or not len(rows) or not np.isfinite(rows.sum() + given).all():
+            raise ValueError("X must be a finite matrix with at least one row, and y one finite value for each row.")
+        self.n_features_in_ = rows.shape[1]
+        self.points_, self._places = distinct(rows)
+        counts = np.bincount(self._places).astype(float)
+        means = totals(self._places, given) / counts
+        squares = totals(self._places, (given - means[self._places]) ** 2)
+        varied = np.flatnonzero(squares > (1e-12 * means) ** 2 * counts)
+        varied = varied[spread(len(varied), SEARCH_POINTS)]
+        if len(varied):
+            self.noise_model_ = _fit_noise(self.points_[varied], squares[varied], counts[varied] - 1)
+        return Values(self.points_, means, counts, self.run_variance(self.points_))
+
+    def _forms(self, values: Values) -> list[ValueForm]:
+        levels = np.array(self.levels, float)
+        reach = np.abs(np.append(values.means, levels) - values.means[0]).max()
+        plain = Warp("none", 0.0, float(reach or abs(values.means[0]) or 1.0))
+        choices: list[tuple[Warp, Array | None, float]] = [(plain, None, 0.0)]
+        if self.warp and len(values) > 3 and np.ptp(values.means):
+            centre = float(levels.mean() if len(levels) else np.median(values.means))
+            width = float(np.median(np.abs(values.means - centre))) + 0.05 * scale_of(values.means)
+            choices.append((Warp("asinh", centre, width), None, -2.0))
+            if one_signed(np.append(values.means, levels)):
+                log = Warp("log", 0.0, float(np.median(values.means)))
+                choices.append((log, None, -1.0))
+                if self.origins is not None and not np.isnan(self.origins).all():
+                    choices.append((log, self.origins, -1.0))
+        return [ValueForm(family, *choice) for choice in choices for family in self.kernels]
+
+    def _settle(self, peaks: list[Peak[ValueModel]], values: Values) -> None:
+        scores = [peak.height + peak.fit.form.log_odds for peak in peaks]
+        self.peaks_ = [peaks[at] for at in contenders(scores, 4)]
+        kept, self.weights_ = weigh(scores, 4 if len(values) <= SEARCH_POINTS else 1)
+        self.models_ = [peaks[at].fit for at in kept]
+        used = spread(len(values), MODEL_POINTS)
+        self._unused = ~np.isin(np.arange(len(values)), used)
+        if len(values) > SEARCH_POINTS:
+            self.models_ = [peaks[at].fit.form.fit(values.take(used), peaks[at].position, 0).fit for at in kept]
+
+
+def _fit_noise(rows: Array, squares: Array, freedom: Array) -> ValueModel:
+    """Regress the log variance. The log of a chi-squared variable has a known bias and variance."""
+    logs = np.log(squares / 2) - digamma(freedom / 2)
+    values = Values(rows, logs, np.ones(len(rows)), polygamma(1, freedom / 2))
+    return ValueForm(MATERN, Warp()).fit(values, None, 15).fit

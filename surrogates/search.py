@@ -1,0 +1,104 @@
+"""The search for hyperparameters: a Gaussian prior on their logarithms, and the climb to the posterior's peak."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Protocol, Self, TypeVar
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import fmin_l_bfgs_b
+
+from shoalmap.surrogates.arrays import Array
+
+REACH = 5.0
+"""How many prior deviations the search may go from the centre."""
+OFF = (0.0, 0.0)
+"""The median and log spread of a parameter that is held at zero."""
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Log parameters are `centre + basis @ position`, where the position is standard normal."""
+
+    centre: Array
+    basis: Array
+
+    @classmethod
+    def log_normal(cls, *parameters: tuple[float, float]) -> Self:
+        """Independent parameters, each given as its median and log spread. A spread of 0 holds it still."""
+        medians, spreads = np.array(parameters).T
+        with np.errstate(divide="ignore"):
+            return cls(np.log(medians), np.diag(spreads)[:, spreads > 0])
+
+    @classmethod
+    def length_scales(cls, dimension: int, median: float, shared: float, own: float) -> Self:
+        """Length scales that vary together by one log spread and apart by another. They grow with the diagonal."""
+        centre = np.full(dimension, np.log(median * np.sqrt(dimension / 2)))
+        return cls(centre, np.column_stack([np.full(dimension, shared), own * np.eye(dimension)]))
+
+    @classmethod
+    def join(cls, *priors: Self) -> Self:
+        return cls(np.concatenate([prior.centre for prior in priors]), block_diag(*(prior.basis for prior in priors)))
+
+    def logs(self, position: Array) -> Array:
+        return self.centre + self.basis @ position
+
+
+class Fit(Protocol):
+    """A model at one setting of its hyperparameters."""
+
+    @property
+    def log_evidence(self) -> float: ...
+
+    def gradient(self) -> Array:
+        """Of the log evidence, in the log parameters."""
+
+
+FitT = TypeVar("FitT", bound=Fit)
+
+
+@dataclass(frozen=True)
+class Peak(Generic[FitT]):
+    """The best fit that a climb found."""
+
+    fit: FitT
+    position: Array
+
+    @property
+    def height(self) -> float:
+        """The log of evidence times prior."""
+        return float(self.fit.log_evidence - 0.5 * self.position @ self.position)
+
+
+def climb(fit_at: Callable[[Array], FitT], prior: Prior, start: Array | None, steps: int) -> Peak[FitT]:
+    """Climb by L-BFGS from the position `start`, or from the prior's centre, for about `steps` fits."""
+    start = np.zeros(prior.basis.shape[1]) if start is None else start
+    best = Peak(fit_at(prior.logs(start)), start)
+    if not steps:
+        return best
+    # L-BFGS-B takes its first step at the length of the gradient. This scale makes that step a modest one.
+    scale = float(np.sqrt(max(1.0, 2 * np.linalg.norm(best.fit.gradient() @ prior.basis - start))))
+
+    def descent(scaled: Array) -> tuple[float, Array]:
+        nonlocal best
+        position = start + scaled / scale
+        peak = best if np.array_equal(position, best.position) else Peak(fit_at(prior.logs(position)), position)
+        if peak.height > best.height:
+            best = peak
+        return -peak.height, (position - peak.fit.gradient() @ prior.basis) / scale
+
+    bounds = [((-REACH - at) * scale, (REACH - at) * scale) for at in start]
+    fmin_l_bfgs_b(descent, np.zeros(len(start)), bounds=bounds, maxfun=steps, maxls=5, pgtol=0.1 / scale, factr=1e11)
+    return best
+
+
+def weigh(scores: Sequence[float], most: int) -> tuple[list[int], Array]:
+    """Which of some models carry weight, the weightiest first, and their weights, from their log posterior odds."""
+    odds = np.exp(np.array(scores) - max(scores))
+    kept = [int(at) for at in np.argsort(-odds, kind="stable")[:most] if odds[at] > 0.02]
+    return kept, odds[kept] / odds[kept].sum()
+
+
+def contenders(scores: Sequence[float], most: int) -> list[int]:
+    """Which models are near enough to the best that a few more runs could give them weight."""
+    return [int(at) for at in np.argsort(np.negative(scores), kind="stable")[:most] if scores[at] > max(scores) - 8]

@@ -1,0 +1,71 @@
+"""Find outputs of the surviving runs that may foretell crashes. The classifier then weighs them by evidence."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy.special import log_ndtr, logsumexp
+
+from shoalmap.surrogates.arrays import Array, spread
+from shoalmap.surrogates.label_model import MarginModel, Outcomes, Sign, margin_prior
+from shoalmap.surrogates.search import Peak, climb
+from shoalmap.surrogates.warps import Warp, one_signed, scale_of
+
+MIN_SURVIVORS = 4
+SCREEN_POINTS = 150
+SHORTLIST = 2
+
+
+def usable_columns(outcomes: Outcomes) -> list[int]:
+    """The outputs that vary and that most surviving points gave, provided that something crashed."""
+    needed = max(MIN_SURVIVORS, (outcomes.successes > 0).sum() / 2)
+    return [
+        column
+        for column, values in enumerate(outcomes.outputs.T)
+        if outcomes.crashes.any() and np.isfinite(values).sum() >= needed and np.nanmax(values) > np.nanmin(values)
+    ]
+
+
+def readings(outcomes: Outcomes, column: int, below: bool) -> list[Sign]:
+    """An output as a margin, plainly and, if it can be, as its log. The survivor nearest to crashing is at zero."""
+    values = outcomes.outputs[:, column]
+    values = values[np.isfinite(values)]
+    warps = [Warp("none", 0.0, scale_of(values))]
+    if one_signed(values) and np.abs(values).max() > 2 * np.abs(values).min():
+        warps.append(Warp("log", 0.0, float(np.median(values))))
+    return [
+        Sign(column, warp, float(warped.min() if below else warped.max()), scale_of(warped) * (1 if below else -1))
+        for warp in warps
+        for warped in [warp(values)]
+    ]
+
+
+def fit_alone(family: str, sign: Sign, outcomes: Outcomes, start: Array | None, steps: int) -> Peak[MarginModel]:
+    """The sign as a plain output: the rival account, in which it has nothing to do with crashes."""
+    return climb(partial(MarginModel, family, sign, outcomes), margin_prior(outcomes.rows.shape[1]), start, steps)
+
+
+def shortlist(outcomes: Outcomes, columns: Sequence[int], family: str) -> list[tuple[int, bool]]:
+    """The most promising outputs, each with whether its low values crash.
+
+    Each output is regressed on the survivors. It is promising if, at the crashes, that regression passes some level
+    which the survivors' held-out predictions do not.
+    """
+    sample = outcomes.take(spread(len(outcomes), SCREEN_POINTS))
+    scores = {}
+    for column in sorted(set(columns) & set(usable_columns(sample))):
+        model = fit_alone(family, readings(sample, column, below=True)[0], sample, None, 15).fit
+        at = model.posterior.at(sample.rows)
+        mean, variance = at.mean, at.sd**2 + model.nugget
+        mean[model.seen], variance[model.seen] = model.posterior.held_out()
+        for below in (True, False):
+            scores[column, below] = _separation(mean if below else -mean, variance, sample)
+    ranked = sorted(scores, key=lambda candidate: -scores[candidate])[:SHORTLIST]
+    return [candidate for candidate in ranked if scores[candidate] > scores[ranked[0]] - 2]
+
+
+def _separation(mean: Array, variance: Array, outcomes: Outcomes) -> float:
+    """The log probability of the labels if low values crash, averaged over crash levels and degrees of blur."""
+    levels = np.quantile(mean, np.linspace(0, 1, 25))[:, None, None]
+    z = (mean - levels) / np.sqrt(variance + np.array([[0.0], [0.1], [1.0]]))
+    return float(logsumexp(log_ndtr(z) @ outcomes.successes + log_ndtr(-z) @ outcomes.crashes))

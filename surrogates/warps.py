@@ -1,0 +1,58 @@
+"""Increasing maps under which an output may look more like a Gaussian process."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shoalmap.surrogates.arrays import Array
+
+
+@dataclass(frozen=True)
+class Warp:
+    """`none`, `log` of the distance from zero, or `asinh`, which is linear within `width` of `centre` and log beyond.
+
+    For `log`, the sign of `width` says which side of zero the values lie on.
+    """
+
+    kind: str = "none"
+    centre: float = 0.0
+    width: float = 1.0
+
+    def __call__(self, values: Array) -> Array:
+        scaled = (values - self.centre) / self.width
+        if self.kind == "log":
+            with np.errstate(divide="ignore"):
+                return np.sign(self.width) * np.log(np.maximum(scaled, 0.0))
+        return np.arcsinh(scaled) if self.kind == "asinh" else scaled
+
+    def inverse(self, warped: Array) -> Array:
+        if self.kind == "log":
+            warped = np.exp(np.minimum(np.sign(self.width) * warped, 100))
+        elif self.kind == "asinh":
+            warped = np.sinh(np.clip(warped, -100, 100))
+        return self.centre + self.width * warped
+
+    def slope(self, values: Array) -> Array:
+        if self.kind == "log":
+            return 1 / np.abs(values - self.centre)
+        if self.kind == "asinh":
+            return 1 / np.hypot(values - self.centre, self.width)
+        return np.full(len(values), 1 / self.width)
+
+
+def one_signed(values: Array) -> bool:
+    """Whether a `log` warp can take these values."""
+    return bool((values > 0).all() or (values < 0).all())
+
+
+def scale_of(values: Array) -> float:
+    """The standard deviation, or a small stand-in for it when the values are all alike."""
+    size = float(np.abs(values).max()) or 1.0
+    return size * max(float((values / size).std()), 1e-9)
+
+
+def log_inputs(rows: Array, origins: Array) -> Array:
+    """The unit cube on a log scale, where column j is zero in the user's units at `origins[j] < 0`. NaN skips one."""
+    with np.errstate(invalid="ignore"):
+        logged = np.log(np.maximum(1 - rows / origins, 1e-3)) / np.log(1 - 1 / origins)
+    return np.where(np.isnan(origins), rows, logged)
