@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from shoalmap.adapters.folder import RunFolder, write_json
-from shoalmap.adapters.job import Job
+from shoalmap.adapters.job import Action, Job
 from shoalmap.adapters.processes import end_session
 from shoalmap.study.errors import StudyError
 from shoalmap.study.outcome import INTERRUPTED, Outcome, Status
@@ -32,7 +32,7 @@ class Launcher:
                 # -P keeps the current folder off the path. No output is inherited, or a pipe would outlive the driver.
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-u", "-m", "shoalmap.adapters.supervisor"],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
                     start_new_session=True,
@@ -47,6 +47,7 @@ class Launcher:
     def close(self) -> None:
         if self._process:
             self._requests.close()
+            self._process.kill()
             self._process.wait()
 
 
@@ -67,15 +68,23 @@ def attempt(job: Job, launcher: Launcher = WORKER_LAUNCHER) -> Outcome:
         return Outcome(Status.LOST, f"its folder could not be used: {error.strerror}", host=socket.gethostname())
 
 
-def ask_adapter(job: Job, action: Any, subjects: tuple[dict[str, Any], ...] = ()) -> Any:
-    """Put a question to the adapter, in a process of its own on this machine, with no simulation."""
+def attempt_here(job: Job) -> Outcome:
+    """Carry out the job on this machine, with no cluster. It ends if this is interrupted."""
     launcher = Launcher()
+    try:
+        return attempt(job, launcher)
+    except KeyboardInterrupt:
+        RunFolder(job.folder).cancel()
+        attempt(job, launcher)
+        raise
+    finally:
+        launcher.close()
+
+
+def ask_adapter(job: Job, action: Action, subjects: tuple[dict[str, Any], ...] = ()) -> Any:
+    """Put a question to the adapter, in a process of its own, with no simulation."""
     with tempfile.TemporaryDirectory(prefix="shoalmap-") as scratch:
-        try:
-            outcome = attempt(replace(job, folder=scratch, action=action, subjects=subjects), launcher)
-        finally:
-            RunFolder(scratch).cancel()
-            launcher.close()
+        outcome = attempt_here(replace(job, folder=scratch, action=action, subjects=subjects))
         if outcome.status is not Status.OK:
             raise StudyError(f"{outcome.cause}\n{outcome.log_tail}".strip())
         return json.loads(RunFolder(scratch).answer.read_text())

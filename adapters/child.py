@@ -16,7 +16,7 @@ from shoalmap.adapters.command import CommandSimulator
 from shoalmap.adapters.folder import RunFolder, write_json
 from shoalmap.adapters.function import FunctionSimulator
 from shoalmap.adapters.job import Job
-from shoalmap.adapters.processes import thread_limits
+from shoalmap.adapters.processes import program_path, thread_limits
 from shoalmap.adapters.simulator import Run, Simulator, find_program
 from shoalmap.adapters.verdict import verdict_of
 from shoalmap.study.errors import StudyError, suggest
@@ -33,7 +33,7 @@ def carry_out(job: Job, started: float) -> None:
     _enter(run, keys, job.study_dir)
     outcome = verdict_of(partial(_ACTIONS[job.action], job, keys, run), job.point, run)
     if outcome.status is Status.OK:
-        folder.set_outcome(stamped(outcome, started))
+        folder.set_outcome(stamped(replace(outcome, log_tail=run.log_tail()), started))
     else:
         write_json(folder.verdict, asdict(outcome), durable=False)
 
@@ -51,7 +51,7 @@ def _enter(run: Run, keys: SimulatorKeys, study_dir: str) -> None:
     # Cached bytecode is checked by size and whole seconds, so a quick edit could run the old code.
     sys.dont_write_bytecode = True
     os.environ.update(thread_limits(run.cores), SHOALMAP_SEED=str(run.seed), PWD=str(run.dir))
-    os.environ["PATH"] = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
+    os.environ["PATH"] = program_path()
     if keys.command is None:
         os.environ.update(keys.env)
 

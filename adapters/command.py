@@ -34,7 +34,12 @@ class CommandSimulator(Simulator):
         names = self._names(point, run)
         env = {name: self._templates.word(value, names) for name, value in self._keys.env.items()}
         commands = [[self._word(word, names) for word in step.run] for step in self._steps]
-        self._write_inputs(run.dir, names)
+        try:
+            self._write_inputs(run.dir, names)
+        except (FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError, shutil.Error) as error:
+            if "No space left" in str(error) or "quota exceeded" in str(error):
+                raise
+            raise StudyError(f"simulator: the run's files could not be put in place: {error}") from None
         codes = []
         for step, words in zip(self._steps, commands, strict=True):
             if (self.study_dir / words[0]).is_file() and not (run.dir / words[0]).exists():

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from shoalmap.study.simulator_keys import SimulatorKeys
 
+Action = Literal["simulate", "describe", "reread"]
+
 
 @dataclass(frozen=True)
 class Job:
@@ -16,7 +18,7 @@ class Job:
     simulator: dict[str, Any]
     point: dict[str, Any]
     seed: int
-    action: Literal["simulate", "describe", "reread"] = "simulate"
+    action: Action = "simulate"
     subjects: tuple[dict[str, Any], ...] = ()
     """For `reread`: the folder, point and seed of each finished run."""
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -26,6 +27,11 @@ _THREAD_VARIABLES = (
 
 def thread_limits(threads: int) -> dict[str, str]:
     return dict.fromkeys(_THREAD_VARIABLES, str(threads))
+
+
+def program_path() -> str:
+    """PATH, and then this Python's own folder, so that `python` is found in an environment that is not activated."""
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
 
 
 def adopt_orphans() -> None:

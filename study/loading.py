@@ -38,6 +38,11 @@ for _tag, _pattern in {
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
 
 
+def read_scalar(text: str) -> Any:
+    """`text` as the study file would take it: a number if it looks like one."""
+    return yaml.load(text, _Loader) if re.fullmatch(r"[\w.+-]+", text) else text
+
+
 @dataclass(frozen=True)
 class StudyFile:
     """A validated study, with the places that it reads from and writes to."""

@@ -15,10 +15,8 @@ _SECONDS_IN = {
 _PART = r"(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*"
 
 
-def to_seconds(given: object) -> object:
+def to_seconds(given: str) -> float:
     """Seconds in `90`, `10 min`, `1h 30m`, `01:30:00` or `2-01:30:00`."""
-    if not isinstance(given, str):
-        return given
     text = given.strip().lower()
     if re.fullmatch(r"\d+\.?\d*", text):
         return float(text)
@@ -32,7 +30,11 @@ def to_seconds(given: object) -> object:
     raise ValueError(f"found {given!r}. Write seconds, or a time such as '10 min', '2 h' or '01:30:00'.")
 
 
-Duration = Annotated[float, Field(gt=0), BeforeValidator(to_seconds, json_schema_input_type=float | str)]
+def _duration(given: object) -> object:
+    return to_seconds(given) if isinstance(given, str) else given
+
+
+Duration = Annotated[float, Field(gt=0), BeforeValidator(_duration, json_schema_input_type=float | str)]
 
 
 def spell_seconds(seconds: float) -> str:

@@ -1,0 +1,3 @@
+from shoalmap.cli import main
+
+main()

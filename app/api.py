@@ -1,0 +1,63 @@
+"""Run a study, or open one, from Python."""
+
+import os
+from pathlib import Path
+
+from shoalmap.flows.loop import Allowance
+from shoalmap.flows.observer import Observer
+from shoalmap.flows.running import Account, run_study
+from shoalmap.flows.teacher import Teacher
+from shoalmap.flows.versions import OldRuns
+from shoalmap.progress import progress_display
+from shoalmap.results import Results
+from shoalmap.study.errors import StudyError
+from shoalmap.study.loading import StudyFile, load_study
+
+PathLike = str | os.PathLike[str]
+
+
+def load(study: PathLike, dir: PathLike | None = None) -> Results:
+    """The runs and models of the study file `study`, whose results are in `dir` or beside it."""
+    return Results(_file(study, dir))
+
+
+def run(
+    study: PathLike,
+    dir: PathLike | None = None,
+    *,
+    untracked: bool = False,
+    runs: int | None = None,
+    hours: float | None = None,
+    old_runs: OldRuns | None = None,
+) -> Results:
+    """Start or resume the study file `study`, as `shoalmap run` does with the options of the same names."""
+    file = _file(study, dir)
+    with progress_display(file.study.name) as display:
+        return carry_forward(file, display, Allowance(runs, hours), old_runs=old_runs, track=not untracked)
+
+
+def carry_forward(
+    file: StudyFile, display: Observer, allowance: Allowance, *, old_runs: OldRuns | None, track: bool
+) -> Results:
+    if old_runs not in (None, "keep", "set-aside"):
+        raise StudyError(f"old_runs: found {old_runs!r}. Use 'keep' or 'set-aside'.")
+    teachers = []
+
+    def write_up(teacher: Teacher) -> Account:
+        from shoalmap.report import map_png
+
+        teachers.append(teacher)
+        results = Results(file, teacher)
+        results.holder = None  # The run is over, though its lock is not yet given back.
+        display.say(f"Report: {results.report()}")
+        summary = results.summary()
+        return Account(summary.crashes_by_cause, str(summary), lambda: map_png(results))
+
+    run_study(file, display=display, write_up=write_up, allowance=allowance, old_runs=old_runs, track=track)
+    return Results(file, teachers[0])
+
+
+def _file(study: PathLike, results: PathLike | None) -> StudyFile:
+    if not isinstance(study, str | os.PathLike):
+        raise StudyError(f"found a {type(study).__name__} as the study. Give the path of a study file.")
+    return load_study(Path(study), Path(results) if results else None)

@@ -1,0 +1,57 @@
+"""The progress display, on standard error."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
+
+from shoalmap.flows.observer import Observer, Progress
+
+_LINE_SECONDS = 5.0
+
+
+def describe(progress: Progress) -> str:
+    parts = [f"{progress.finished}/{progress.budget} runs", f"{progress.crashed} crashed"]
+    parts += [f"{count} {name}" for name, count in (("running", progress.running), ("lost", progress.lost)) if count]
+    assessment = progress.assessment
+    if assessment.estimated_error is not None:
+        parts.append(f"estimated error {assessment.estimated_error:.2g}")
+    if assessment.best:
+        parts.append(f"best: run {assessment.best['run']}")
+    return ", ".join(parts)
+
+
+class _Display(Observer):
+    """A live bar on a terminal, and a line now and then in a log."""
+
+    def __init__(self, bars: Bars, name: str) -> None:
+        self._bars, self._name = bars, name
+        self._bar = bars.add_task(name, total=None, state="starting")
+        self._printed = (-1, 0.0)
+
+    def say(self, message: str) -> None:
+        self._bars.console.print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def progressed(self, progress: Progress) -> None:
+        self._bars.update(self._bar, total=progress.budget, completed=progress.finished, state=describe(progress))
+        finished, when = self._printed
+        if self._bars.disable and progress.finished != finished and time.monotonic() > when + _LINE_SECONDS:
+            self._printed = (progress.finished, time.monotonic())
+            self.say(f"{self._name}: {describe(progress)}")
+
+
+@contextmanager
+def progress_display(name: str) -> Iterator[Observer]:
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=20),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[state]}", markup=False),
+    )
+    live = console.is_terminal or console.is_jupyter
+    with Bars(*columns, console=console, disable=not live, refresh_per_second=2, redirect_stdout=False) as bars:
+        yield _Display(bars, name)

@@ -1,0 +1,1 @@
+../branin/branin.py

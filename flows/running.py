@@ -1,0 +1,84 @@
+"""One call of `run`: take the study's lock, check its simulator, and carry it forward."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from shoalmap.acquisitions.strategies import check_strategy
+from shoalmap.flows.fingerprint import Setup
+from shoalmap.flows.loop import Allowance, StudyLoop
+from shoalmap.flows.observer import Observer
+from shoalmap.flows.stopping import Interrupted, Stop
+from shoalmap.flows.teacher import Teacher
+from shoalmap.flows.versions import OldRuns, Versions
+from shoalmap.study.errors import StudyError
+from shoalmap.study.ledger import Ledger
+from shoalmap.study.loading import StudyFile
+
+if TYPE_CHECKING:
+    from shoalmap.flows.tracking import Tracker
+
+
+@dataclass(frozen=True)
+class Account:
+    """What is published in Prefect at the end."""
+
+    crashes: dict[str, int]
+    summary: str
+    map_png: Callable[[], bytes | None]
+
+
+def check_runnable(file: StudyFile) -> Setup:
+    try:
+        check_strategy(file.study)
+    except StudyError as error:
+        raise file.fault(error) from None
+    if file.study.simulator and file.study.budget is None:
+        raise file.fault("budget: this key is missing. Add the number of simulator runs to spend, such as budget: 60.")
+    return Setup(file)
+
+
+def run_study(
+    file: StudyFile,
+    *,
+    display: Observer,
+    write_up: Callable[[Teacher], Account],
+    allowance: Allowance,
+    old_runs: OldRuns | None,
+    track: bool,
+) -> str:
+    """Start or resume the study, have `write_up` report on it, and say why it stopped."""
+    setup = check_runnable(file)
+    stop = Stop()
+    with ExitStack() as resources:
+        ledger = resources.enter_context(Ledger.writing(file.results))
+        version = Versions(file, ledger, setup, display.say).reconcile(old_runs)
+        resources.enter_context(stop.on_signals())
+        observers: Sequence[Observer] = [display]
+        tracker: Tracker | None = None
+        if track:
+            # Imported here because Prefect takes seconds to load.
+            from shoalmap.flows.tracking import tracked
+
+            tracker = resources.enter_context(tracked(file, stop, display.say))
+            observers = [display, tracker]
+        loop = StudyLoop(file, ledger, setup, version, stop, observers, allowance)
+
+        def conclude() -> None:
+            with stop.anywhere():
+                loop.finish_assessment()
+                account = write_up(loop.teacher)
+                if tracker:
+                    tracker.publish(account.crashes, account.summary, account.map_png())
+
+        try:
+            reason = loop.run()
+        except (StudyError, Interrupted):
+            if not stop.at_once and loop.has_results:
+                # The first fault is the one to report, and the full disk behind it may cause a second.
+                with suppress(StudyError, OSError):
+                    conclude()
+            raise
+        conclude()
+        return reason

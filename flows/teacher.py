@@ -1,0 +1,72 @@
+"""Rebuild a Learner from the ledger's runs, and keep it up to date as more arrive."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from shoalmap.study.errors import StudyError
+from shoalmap.study.inputs import Point
+from shoalmap.study.labels import Labeller
+from shoalmap.study.outcome import Status
+from shoalmap.study.record import Record
+from shoalmap.study.spec import Study
+
+if TYPE_CHECKING:
+    from shoalmap.acquisitions.learner import Learner
+
+
+class Teacher:
+    """Tells runs in the order of their numbers, not of their arrival, so that a seed always gives the same study."""
+
+    def __init__(self, study: Study, records: Iterable[Record] = ()) -> None:
+        self._study = study
+        self.labeller = Labeller(study)
+        self._results: list[Record] = []
+        self._learner: Learner | None = None
+        self._told = 0
+        self.taught: list[Record] = []
+        """The run behind each row of the learner's history, as of the last use of `learner`."""
+        self.passed_over: dict[int, str] = {}
+        """Why each other run cannot train it: the study's inputs or limits have changed since."""
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        if record.outcome.is_result:
+            self._results.append(record)
+            if self.labeller.see(record):
+                self._learner = None
+
+    @property
+    def learner(self) -> "Learner":
+        if self._learner is None:
+            # Imported here because commands that only read the ledger should not wait for SciPy.
+            from shoalmap.acquisitions.learner import Learner
+
+            self._learner, self._told, self.taught, self.passed_over = Learner.from_problem(self._study), 0, [], {}
+        for record in sorted(self._results[self._told :], key=lambda record: record.id):
+            labelled = self.labeller.label(record)
+            outcome = labelled.outcome
+            try:
+                self._learner.tell(self.present(record.point), outcome.outputs if outcome.status is Status.OK else None)
+                self.taught.append(labelled)
+            except StudyError as error:
+                self.passed_over[record.id] = str(error)
+        self._told = len(self._results)
+        return self._learner
+
+    def present(self, point: Point) -> Point:
+        """`point` in terms of the study's present inputs, or a `StudyError` if it is not one of its points."""
+        for name in self._study.inputs:
+            if name not in point:
+                raise StudyError(f"it was made without the input '{name}'.")
+        return self._study.space.accept(point)
+
+    def fits(self, point: Point) -> bool:
+        """Whether the study as it now stands could have chosen `point`."""
+        try:
+            present = self.present(point)
+        except StudyError:
+            return False
+        ranges = {name: spec.bounds for name, spec in self._study.inputs.items() if spec.low is not None}
+        inside = all(low <= present[name] <= high for name, (low, high) in ranges.items())
+        return inside and bool(self._study.space.allowed_columns({name: [value] for name, value in present.items()})[0])
