@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -22,13 +23,13 @@ class Term:
     first: int = 0
 
 
-@dataclass(frozen=True)
-class Latent:
+class Latent(NamedTuple):
     """The posterior at some rows."""
 
     rows: Array
     mean: Array
     sd: Array
+    prior_sd: Array
     explained: Array
     """One column for each row. Inner products of columns are what the data took from the prior covariance."""
 
@@ -97,7 +98,7 @@ class Posterior:
         explained = self.whiten(cross) if len(rows) else cross
         prior = sum(term.kernel.diagonal(rows) for term in terms)
         variance = np.maximum(prior - np.einsum("ij,ij->j", explained, explained), 0.0) + JITTER * prior
-        return Latent(rows, self._whitened_means @ explained, np.sqrt(variance), explained)
+        return Latent(rows, self._whitened_means @ explained, np.sqrt(variance), np.sqrt(prior), explained)
 
     def covariance(self, left: Latent, right: Latent) -> Array:
         covariance = self.terms[0].kernel(left.rows, right.rows)

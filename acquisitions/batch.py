@@ -1,0 +1,140 @@
+"""Choose a batch greedily: each point is the best on average over a few imagined histories of those before it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.random import Generator
+
+from shoalmap.acquisitions.bivariate import Floats
+from shoalmap.acquisitions.design import SAME_POINT, gaps
+from shoalmap.acquisitions.imagined import Imagined
+from shoalmap.acquisitions.prospect import Criterion, Link, Prospect
+from shoalmap.acquisitions.survey import Survey
+from shoalmap.study.problem import Problem
+from shoalmap.study.space import Array
+from shoalmap.surrogates.conditions import View, join_views
+from shoalmap.surrogates.feasibility import Feasibility
+
+HISTORIES = 4
+MOST_IMAGINED = 256
+"""Beyond this many runs still out, the earliest are no longer imagined."""
+CANDIDATES = 128
+REFINEMENTS = (0.12, 0.04)
+"""The size of the random steps in each round of local search."""
+REFINED = 40
+
+
+@dataclass
+class _Points:
+    """Rows as each condition sees them now, with the correlations worked out so far."""
+
+    rows: Array
+    views: list[View]
+    with_imagined: list[Array]
+    with_nodes: dict[int, Floats] = field(default_factory=dict)
+
+
+class Batch:
+    """Proposes points one after another."""
+
+    def __init__(
+        self, problem: Problem, feasibility: Feasibility, survey: Survey, told: Array, random: Generator
+    ) -> None:
+        self._problem, self._conditions, self._survey, self._random = problem, feasibility.conditions, survey, random
+        self._taken = told
+        self._imagined: list[View] = []
+        self._histories = [[Imagined() for _ in self._conditions]]
+        self._nodes = self._look(survey.nodes)
+
+    def choose(self, criterion: Criterion, pending: Array, count: int) -> Array:
+        """Up to `count` new points. There are fewer only if the candidates run out."""
+        self._taken = np.vstack([self._taken, pending])
+        candidates = self._look(self._candidates(CANDIDATES + 4 * count))
+        for row in pending[-MOST_IMAGINED:]:
+            self._imagine(row, candidates)
+        fresh = np.ones(len(candidates.rows), bool)
+        chosen: list[Array] = []
+        while len(chosen) < count and fresh.any():
+            if chosen:
+                self._imagine(chosen[-1], candidates)
+            scores = self._score(criterion, candidates)
+            chosen.append(self._refine(criterion, candidates.rows[fresh], scores[fresh]))
+            self._taken = np.vstack([self._taken, chosen[-1]])
+            fresh &= gaps(candidates.rows, self._taken[-1:]) > SAME_POINT
+        return np.reshape(chosen, (-1, self._taken.shape[1]))
+
+    def _candidates(self, count: int) -> Array:
+        """Mostly doubtful points. Some are anywhere, and some pushed out toward the faces, where slopes show best."""
+        nodes = self._random.permutation(self._survey.nodes)
+        near, pushed = nodes[: 5 * count // 8], 0.5 + 1.5 * (nodes[-(count // 4) :] - 0.5)
+        return self._usable(np.vstack([near, pushed, self._survey.uniform[: count // 8]]))
+
+    def _refine(self, criterion: Criterion, rows: Array, scores: Array) -> Array:
+        for size in REFINEMENTS:
+            parents = np.resize(np.argsort(-scores)[:4], REFINED)
+            steps = self._random.standard_normal((REFINED, rows.shape[1])) * self._random.exponential(
+                size, (REFINED, 1)
+            )
+            tried = self._usable(rows[parents] + steps)
+            if len(tried):
+                rows, scores = np.vstack([rows, tried]), np.append(scores, self._score(criterion, self._look(tried)))
+        return rows[scores.argmax()]
+
+    def _usable(self, rows: Array) -> Array:
+        rows = self._problem.space.snap(rows)
+        return rows[self._problem.space.allowed(rows) & (gaps(rows, self._taken) > SAME_POINT)]
+
+    def _look(self, rows: Array) -> _Points:
+        views = [condition.view(rows) for condition in self._conditions]
+        if not self._imagined:
+            return _Points(rows, views, [np.empty((0, len(rows))) for _ in views])
+        triples = zip(self._conditions, self._imagined, views, strict=True)
+        return _Points(rows, views, [condition.correlation(imagined, view) for condition, imagined, view in triples])
+
+    def _imagine(self, row: Array, candidates: _Points) -> None:
+        point = self._look(row[None])
+        # One draw from each stratum, so that so few histories still span the outcomes.
+        strata = self._random.random((HISTORIES, len(point.views), 2)).argsort(axis=0)
+        luck = (strata + self._random.uniform(0.05, 0.95, strata.shape)) / HISTORIES
+        histories = []
+        for at in range(HISTORIES):
+            history, survived = list(self._histories[at % len(self._histories)]), True
+            for which, view in enumerate(point.views):
+                history[which], survived = history[which].after(
+                    view.belief, point.with_imagined[which], survived, luck[at, which], self._problem.replicates
+                )
+            histories.append(history)
+        self._histories = histories
+        for which, (condition, view) in enumerate(zip(self._conditions, point.views, strict=True)):
+            for points in (self._nodes, candidates):
+                latest = condition.correlation(view, points.views[which])
+                points.with_imagined[which] = np.vstack([points.with_imagined[which], latest])
+        self._imagined = list(map(join_views, self._imagined, point.views)) if self._imagined else point.views
+
+    def _score(self, criterion: Criterion, points: _Points) -> Array:
+        scores = []
+        for history in self._histories:
+            links = [self._link(points, which, imagined) for which, imagined in enumerate(history)]
+            scores.append(criterion(Prospect(points.rows, links, self._survey.weights, self._taken)))
+        return np.mean(scores, axis=0)
+
+    def _link(self, points: _Points, which: int, imagined: Imagined) -> Link:
+        here, loadings, sd = imagined.update(points.views[which].belief, points.with_imagined[which])
+        there, node_loadings, node_sd = imagined.update(
+            self._nodes.views[which].belief, self._nodes.with_imagined[which]
+        )
+
+        def correlate() -> Floats:
+            correlation = self._correlation(points, which)
+            if len(loadings):
+                correlation = (correlation - loadings.T @ node_loadings) / np.outer(sd, node_sd)
+            return correlation.astype(np.float32)
+
+        return Link(here, there, correlate, self._problem.replicates)
+
+    def _correlation(self, points: _Points, which: int) -> Floats:
+        if which not in points.with_nodes:
+            points.with_nodes[which] = self._conditions[which].correlation(
+                points.views[which], self._nodes.views[which]
+            )
+        return points.with_nodes[which]
