@@ -14,6 +14,7 @@ from typing import Any
 from shoalmap.adapters.folder import RunFolder, write_json
 from shoalmap.adapters.job import Action, Job
 from shoalmap.adapters.processes import end_session
+from shoalmap.adapters.verdict import DISK_FULL, disk_is_full
 from shoalmap.study.errors import StudyError
 from shoalmap.study.outcome import INTERRUPTED, Outcome, Status
 
@@ -102,4 +103,5 @@ def _abandoned(folder: RunFolder) -> Outcome:
         host = supervisor["host"]
         if host == socket.gethostname():
             end_session(supervisor["pid"], supervisor["time"])
-    return folder.outcome() or Outcome(Status.LOST, "its job or machine was stopped", host=host)
+    cause = DISK_FULL if disk_is_full(folder.path) else "its job or machine was stopped"
+    return folder.outcome() or Outcome(Status.LOST, cause, host=host)

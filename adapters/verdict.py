@@ -8,6 +8,7 @@ import tempfile
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from shoalmap.adapters.numbers import parse_number, read_number
@@ -16,11 +17,12 @@ from shoalmap.study.errors import StudyError
 from shoalmap.study.outcome import Outcome, Status
 from shoalmap.study.problem import RESERVED_NAMES
 
+DISK_FULL = "the disk is full"
 _MACHINE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.EROFS, errno.ENFILE, errno.EAGAIN)
 _LICENCE = r"(?:licen[cs](?:e|es|ing)|flexlm|flexnet|lmgrd)"
 _FAILED = r"(?:fail(?:ed|ure)?|denied|unavailable|not available|not responding|is down|expired|exhausted|all in use)"
 _MACHINE_FAULTS = {
-    "the disk is full": r"No space left on device|Disk quota exceeded",
+    DISK_FULL: r"No space left on device|Disk quota exceeded",
     "the file system failed": r"Stale (?:NFS )?file handle|Input/output error",
     "the queue ended the job": r"CANCELLED AT \d|DUE TO (?:TIME LIMIT|PREEMPTION|NODE FAILURE)|job killed: walltime"
     r"|TERM_(?:RUNLIMIT|PREEMPT)|process killed \(SIGTERM\)",
@@ -58,8 +60,8 @@ def failed(error: BaseException, run: Run, *, live: bool = True) -> Outcome:
     for fault, signs in _MACHINE_FAULTS.items():
         if re.search(signs, evidence, re.IGNORECASE):
             return Outcome(Status.LOST, fault)
-    if live and not _can_write(run):
-        return Outcome(Status.LOST, "the disk is full")
+    if live and disk_is_full(run.dir):
+        return Outcome(Status.LOST, DISK_FULL)
     return Outcome(Status.CRASHED, cause or "crashed")
 
 
@@ -68,14 +70,14 @@ def _without_source_lines(log: str) -> str:
     return re.sub(r'(?m)^  File ".*\n(    .*\n)*', "", log)
 
 
-def _can_write(run: Run) -> bool:
+def disk_is_full(folder: Path) -> bool:
     """A program that fails on a full disk cannot log why."""
     try:
-        with tempfile.TemporaryFile(dir=run.dir) as probe:
+        with tempfile.TemporaryFile(dir=folder) as probe:
             probe.write(os.urandom(_PROBE_BYTES))
     except OSError as error:
-        return error.errno not in _MACHINE_ERRNOS
-    return True
+        return error.errno in _MACHINE_ERRNOS
+    return False
 
 
 def _numbers(returned: Any, point: Mapping[str, Any]) -> dict[str, float]:

@@ -2,9 +2,8 @@
 
 import signal
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -21,11 +20,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-class OldRuns(StrEnum):
-    keep = "keep"
-    set_aside = "set-aside"
 
 
 Study = Annotated[Path, typer.Argument(help="The study file.", show_default=False)]
@@ -96,14 +90,15 @@ def run(
     untracked: Untracked = False,
     runs: Runs = None,
     hours: Hours = None,
-    old_runs: Annotated[OldRuns | None, typer.Option(help="What to do with runs of a changed simulator.")] = None,
+    old_runs: Annotated[
+        Literal["keep", "set-aside"] | None, typer.Option(help="What to do with runs of a changed simulator.")
+    ] = None,
 ) -> None:
     """Start a study, or resume it."""
     from shoalmap.api import run
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    choice = old_runs.value if old_runs else None
-    print(run(study, dir, untracked=untracked, runs=runs, hours=hours, old_runs=choice).summary())
+    print(run(study, dir, untracked=untracked, runs=runs, hours=hours, old_runs=old_runs).summary())
 
 
 @app.command()

@@ -76,7 +76,7 @@ def summarise(results: "Results") -> Summary:
         name=results.study.name,
         budget=results.study.budget,
         runs=counts[Status.OK] + counts[Status.CRASHED],
-        **{status.value: counts[status] for status in Status},  # type: ignore[arg-type]
+        **{status.value: counts[status] for status in Status},
         set_aside=len(results.set_aside),
         passed_over=assessment.passed_over,
         crashes_by_cause=crashes_by_cause(outcomes),

@@ -51,7 +51,7 @@ def serve(
             file.results.mkdir(parents=True, exist_ok=True)
             server = resources.enter_context(own_server(file.results / "prefect-server.log", scheduling=True))
             _wait_for(server, file)
-            settings = {PREFECT_API_URL: server.api_url, PREFECT_API_AUTH_STRING: server.password}
+            settings: dict[Any, str] = {PREFECT_API_URL: server.api_url, PREFECT_API_AUTH_STRING: server.password}
             resources.enter_context(temporary_settings(settings))
             secret = file.results / "prefect-password"
             secret.unlink(missing_ok=True)

@@ -175,7 +175,7 @@ class StudyLoop:
         self._points += len(points)
         records = backlog.add_round(self._round, points)
         for observer in self._observers:
-            observer.round_chosen(self._round, records, since)
+            observer.round_chosen(self._round, records)
 
     def _launch(self) -> None:
         backlog = self._backlog

@@ -23,8 +23,8 @@ class Observer:
     def say(self, message: str) -> None:
         """Something that the user should know."""
 
-    def round_chosen(self, number: int, records: list[Record], since: float) -> None:
-        """The runs of a round were chosen, in the time from `since` until now."""
+    def round_chosen(self, number: int, records: list[Record]) -> None:
+        """The runs of a round were chosen."""
 
     def attempt_started(self, record: Record) -> None:
         """A run was sent to a worker."""

@@ -146,7 +146,8 @@ class QueuePool(Pool):
 
     def _adapt(self, target: int, workers: list[Worker], idle: set[str], spent: set[str]) -> None:
         now = time.monotonic()
-        over, spare = [], []
+        over: list[Any] = []
+        spare: list[Any] = []
         for name in list(self._cluster.worker_spec):
             job = self._jobs.setdefault(name, _Job(now, now))
             own = {worker.name for worker in workers if worker.name == str(name) or worker.name.startswith(f"{name}-")}

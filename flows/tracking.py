@@ -9,7 +9,6 @@ import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -20,7 +19,6 @@ forbid_telemetry()
 # ruff: noqa: E402
 from prefect import Flow, Task
 from prefect.client.orchestration import SyncPrefectClient, get_client
-from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.objects import State, StateType
 from prefect.context import FlowRunContext
 from prefect.settings import get_current_settings
@@ -42,9 +40,8 @@ _ENDINGS = {
 }
 
 
-def _state(kind: StateType, name: str = "", message: str | None = None, at: float | None = None) -> State[Any]:
-    when = datetime.fromtimestamp(at, UTC) if at else datetime.now(UTC)
-    return State(type=kind, name=name or kind.value.title(), message=message, timestamp=when)  # type: ignore[arg-type]
+def _state(kind: StateType, name: str = "", message: str | None = None) -> State[Any]:
+    return State(type=kind, name=name or kind.value.title(), message=message)
 
 
 class Tracker(Observer):
@@ -62,14 +59,14 @@ class Tracker(Observer):
         self._rounds: dict[int, set[int]] = {}
         self._progress: Progress | None = None
         self._progress_shown: int | None = None
-        self._progress_artifact: uuid.UUID | None = None
+        self._progress_artifact: str | None = None
         self.courier = Courier(self._keep_in_touch, 3.0, say)
         if self._owns_flow_run:
             self.courier.send(partial(self._create_flow_run, _state(StateType.RUNNING)))
 
-    def round_chosen(self, number: int, records: list[Record], since: float) -> None:
+    def round_chosen(self, number: int, records: list[Record]) -> None:
         self._rounds[number] = {record.id for record in records}
-        self._begin("round", f"round {number}", _state(StateType.RUNNING, at=since))
+        self._begin("round", f"round {number}", _state(StateType.RUNNING))
 
     def attempt_started(self, record: Record) -> None:
         inputs = ", ".join(f"{name}={value}" for name, value in record.point.items())
@@ -78,7 +75,7 @@ class Tracker(Observer):
     def attempt_ended(self, record: Record) -> None:
         outcome = record.outcome
         outputs = ", ".join(f"{name}={value:.6g}" for name, value in outcome.outputs.items())
-        self._begin("simulate", _title(record), _state(StateType.RUNNING, at=outcome.started))
+        self._begin("simulate", _title(record), _state(StateType.RUNNING))
         self._end(_title(record), _state(*_ENDINGS[outcome.status], outcome.cause or outputs))
         if outcome.is_result and (left := self._rounds.get(record.round or 0)):
             left.discard(record.id)
@@ -123,10 +120,15 @@ class Tracker(Observer):
     def _artifact(self, name: str, kind: str, data: Any, description: str) -> None:
         self.courier.send(lambda: self._create_artifact(name, kind, data, description))
 
-    def _create_artifact(self, name: str, kind: str, data: Any, description: str) -> uuid.UUID:
+    def _create_artifact(self, name: str, kind: str, data: Any, description: str) -> str:
         key = "-".join([*re.findall("[a-z0-9]+", self._name.lower()), name])
-        artifact = ArtifactCreate(key=key, type=kind, data=data, description=description, flow_run_id=self._flow_run)
-        return self._client.create_artifact(artifact).id
+        artifact = {"key": key, "type": kind, "data": data, "description": description}
+        # The client's own methods for artifacts also emit an event, which starts a server with no password.
+        return str(
+            self._client.request("POST", "/artifacts/", json={**artifact, "flow_run_id": str(self._flow_run)}).json()[
+                "id"
+            ]
+        )
 
     def _keep_in_touch(self) -> None:
         if self._flow_run:
@@ -141,7 +143,10 @@ class Tracker(Observer):
             percent = min(100.0, 100 * progress.finished / progress.budget)
             text = f"{progress.finished} of {progress.budget} runs, of which {progress.crashed} crashed"
             if self._progress_artifact:
-                self._client.update_artifact(self._progress_artifact, ArtifactUpdate(data=percent, description=text))
+                update = {"data": percent, "description": text}
+                self._client.request(
+                    "PATCH", "/artifacts/{id}", json=update, path_params={"id": self._progress_artifact}
+                )
             else:
                 self._progress_artifact = self._create_artifact("progress", "progress", percent, text)
             self._progress_shown = progress.finished
@@ -162,9 +167,7 @@ def tracked(file: StudyFile, stop: Stop, say: Callable[[str], None]) -> Iterator
     context = FlowRunContext.get()
     with ExitStack() as resources:
         server = None
-        if context:
-            client = SyncPrefectClient(str(context.client.api_url), **_credentials())
-        elif get_current_settings().api.url:
+        if context or get_current_settings().api.url:
             client = get_client(sync_client=True)
         else:
             server = resources.enter_context(own_server(file.results / "prefect-server.log", scheduling=False))
@@ -187,12 +190,3 @@ def tracked(file: StudyFile, stop: Stop, say: Callable[[str], None]) -> Iterator
             )
             if not told and not stop.gently:
                 say("Prefect's record of this run is incomplete. The study's own is whole.")
-
-
-def _credentials() -> dict[str, Any]:
-    api = get_current_settings().api
-    return {
-        name: secret.get_secret_value()
-        for name, secret in (("auth_string", api.auth_string), ("api_key", api.key))
-        if secret
-    }

@@ -58,7 +58,8 @@ class Vigil:
         example = next(record for record in reversed(self._crashes) if kind_of(record.outcome.cause) == cause)
         raise self.fault(
             example,
-            f"none of the first {self.finished} runs succeeded. The commonest cause ({count} runs): {example.outcome.cause}.\n"
+            f"none of the first {self.finished} runs succeeded. "
+            f"The commonest cause ({count} runs): {example.outcome.cause}.\n"
             "Mend the set-up, which `shoalmap check` helps with. If the safe region is just small, raise "
             + ("budget." if at_the_end else "give_up_after."),
         )

@@ -83,8 +83,8 @@ class Reception:
                 raise self._file.fault(f"{who(address)} cannot load shoalmap: {greeting!r}.")
             if greeting.missing_programs:
                 raise self._file.fault(
-                    f"the program '{greeting.missing_programs[0]}' was not found on {greeting.host}, by {who(address)}. "
-                    "Install it, put it on PATH, or give its full path."
+                    f"the program '{greeting.missing_programs[0]}' was not found on {greeting.host}, "
+                    f"by {who(address)}. Install it, put it on PATH, or give its full path."
                 )
             threads, cores = joined[address]["nthreads"], self._setup.keys.cores
             if threads < cores:

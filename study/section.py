@@ -43,6 +43,8 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         keys: dict[object, object] = {}
         for key, value in given.items():
+            if value is None and str(key)[:1].isdigit():
+                raise ValueError(f"found ',{key}' after a number. Write numbers with a decimal point and no commas.")
             if _folded(key) not in known:
                 raise ValueError(f"unknown key '{key}'. {suggest(key, known)}")
             if _folded(key) in keys:

@@ -31,6 +31,18 @@ def _inside_the_run(name: str) -> str:
     return name
 
 
+def _names_a_function(reference: str) -> str:
+    if not re.fullmatch(r"[\w.-]+(?<!\.py):[\w.]+", reference):
+        raise ValueError(f"found '{reference}'. Write module:function, as in solver:run for run() in solver.py.")
+    return reference
+
+
+def _names_an_adapter(reference: str) -> str:
+    if not re.fullmatch(r"\w+|[\w.-]+(?<!\.py):[\w.]+", reference):
+        raise ValueError(f"found '{reference}'. Write openfast, or module:Class, as in solver:Mine for solver.py.")
+    return reference
+
+
 Regex = Annotated[str, AfterValidator(_compiles)]
 RunFile = Annotated[str, AfterValidator(_inside_the_run)]
 
@@ -119,9 +131,9 @@ class SimulatorKeys(Section):
 
     command: Steps | None = None
     """A list of words, or a list of such lists to run in a row. No shell is used."""
-    python: Annotated[str, Field(pattern=r"^[\w.]+:[\w.]+$")] | None = None
+    python: Annotated[str, AfterValidator(_names_a_function)] | None = None
     """`module:function`. It takes the inputs by keyword and returns a dict of outputs."""
-    adapter: Annotated[str, Field(pattern=r"^[\w.]+(:[\w.]+)?$")] | None = None
+    adapter: Annotated[str, AfterValidator(_names_an_adapter)] | None = None
     """`openfast`, or `module:Class` for a subclass of `Simulator`."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Given to the adapter, to the function as keywords, or to templates as names."""

@@ -1,0 +1,239 @@
+"""Real child processes, and the status that each way of ending gets."""
+
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from benchmarks.tally import wait_until
+from shoalmap import StudyError
+from shoalmap.adapters.attempt import ask_adapter, attempt
+from shoalmap.adapters.folder import RunFolder
+from shoalmap.adapters.job import Job
+from shoalmap.study.simulator_keys import SimulatorKeys
+
+READ_Y = {"read": {"y": {"after": "y ="}}}
+
+
+@pytest.fixture
+def job(tmp_path):
+    numbers = itertools.count()
+
+    def make(**keys):
+        return Job.of(SimulatorKeys.parse(keys, "test"), tmp_path, tmp_path / f"run {next(numbers)}", {"x": 1 / 3}, 42)
+
+    return make
+
+
+@pytest.fixture
+def function(job, tmp_path):
+    def make(body, signature="x", **keys):
+        source = f"import ctypes, os, sys, time\nimport shoalmap\ndef f({signature}):\n{textwrap.indent(body, '    ')}"
+        (tmp_path / "model.py").write_text(source)
+        return job(python="model:f", **keys)
+
+    return make
+
+
+def gone(pid):
+    return not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize(
+    ("script", "keys", "status", "cause"),
+    [
+        ("echo y = 1", READ_Y, "ok", ""),
+        ("true", {}, "ok", ""),
+        ("echo y = 1; exit 4", READ_Y | {"exit_codes": [0, 4]}, "ok", ""),
+        ("echo y = 1; exit 4", READ_Y, "crashed", "exit code 4"),
+        ("kill -SEGV $$", {}, "crashed", "segmentation fault"),
+        ("sh -c 'kill -FPE $$'; exit $?", {}, "crashed", "SIGFPE"),
+        ("sleep 60", {"timeout": 0.3}, "crashed", "timeout after 0.3 s"),
+        ("echo y = NaN", READ_Y, "crashed", "output y is NaN"),
+        ("true", READ_Y, "crashed", "missing output y"),
+        ("true", {"read": {"y": {"file": "out", "after": "y"}}}, "crashed", "out was not written"),
+        ("printf '{\"y\": 1.2' > outputs.json", {}, "crashed", "cut-off output"),
+        ("printf 'y = 1.2E-'", READ_Y, "crashed", "cut-off output"),
+        ("printf 'y = 1.2'", READ_Y | {"crash_unless": "THE END"}, "crashed", "cut-off output"),
+        (
+            "echo y = 1; echo DIVERGED > a",
+            READ_Y | {"crash_if": {"file": "a", "pattern": "DIV.*"}},
+            "crashed",
+            "DIVERGED",
+        ),
+        ("echo DIVERGED; exit 1", {"crash_if": "DIVERGED"}, "crashed", "DIVERGED"),
+        ("echo License: GPL. Licence checked out. Solver failed; exit 1", {}, "crashed", "exit code 1"),
+        ("echo mesh server busy; exit 1", {"retry_if": "server busy"}, "lost", "server busy"),
+        ("echo 'License checkout failed.'; exit 1", {}, "lost", "no licence"),
+        ("echo 'Licensed number of users already reached'; exit 1", {}, "lost", "no licence"),
+        ("echo 'Cannot connect to license server system.'", READ_Y, "lost", "no licence"),
+        ("head -c 1 /dev/zero > /dev/full", {}, "lost", "the disk is full"),
+        ("kill -TERM $$", {}, "lost", "SIGTERM"),
+        ("kill -KILL $$", {}, "lost", "SIGKILL"),
+        ("no-such-solver", {}, "error", "not found"),
+        ("echo {{ z }}", {}, "error", "'z' is undefined"),
+        ("echo [1] > outputs.json", {}, "error", "one object"),
+    ],
+)
+def test_command(job, script, keys, status, cause):
+    outcome = attempt(job(command=["sh", "-c", script], **keys))
+    assert outcome.status == status
+    assert cause in outcome.cause
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ("return None", "ok", ""),
+        ("return {'y': 1 / 0}", "crashed", "ZeroDivisionError"),
+        ("raise shoalmap.Crash('diverged')", "crashed", "diverged"),
+        ("ctypes.string_at(0)", "crashed", "segmentation fault"),
+        ("while True: pass", "crashed", "timeout"),
+        ("return {'y': float('inf')}", "crashed", "output y is infinite"),
+        ("return {'y': (-1) ** 0.5}", "crashed", "complex"),
+        ("sys.exit(3)", "crashed", "SystemExit: 3"),
+        ("os._exit(0)", "crashed", "missing output"),
+        ("raise shoalmap.Lost('no dongle')", "lost", "no dongle"),
+        ("open('/dev/full', 'wb', 0).write(b'x')", "lost", "No space left"),
+        ("import no_such_library", "error", "no_such_library"),
+        ("return (", "error", "SyntaxError"),
+        ("return 1.5", "error", "Return a dict"),
+    ],
+)
+def test_function(function, body, status, cause):
+    outcome = attempt(function(body, timeout=3))
+    assert outcome.status == status
+    assert cause in outcome.cause
+
+
+def test_a_function_gets_seed_options_and_threads_and_its_log_is_kept(function):
+    body = "print('hello')\nreturn dict(x=x, y=seed * gain, status=0, note='fine', n=os.environ['OMP_NUM_THREADS'])"
+    outcome = attempt(function(body, "x, seed, gain", options={"gain": 2}, cores=3))
+    assert (outcome.outputs, outcome.log_tail) == ({"y": 84, "status_output": 0, "n": 3}, "hello")
+
+
+def test_a_function_with_other_arguments_is_an_error(function):
+    assert attempt(function("pass", "width")).status == "error"
+
+
+@pytest.mark.parametrize("command", [["no-such-solver"], [["sleep", "600"], ["no-such-solver"]]])
+def test_a_missing_program_is_an_error_before_anything_runs(job, command):
+    outcome = attempt(job(command=command))
+    assert outcome.status == "error"
+    assert "'no-such-solver' was not found" in outcome.cause
+
+
+def test_templates_files_links_environment_and_steps(job, tmp_path):
+    (tmp_path / "deck.j2").write_bytes(b"{{ x }}|{{ x | fixed(8) }}|{{ seed }} \xb0C\n")
+    (tmp_path / "mesh").mkdir()
+    (tmp_path / "mesh/nodes").write_text("nodes")
+    (tmp_path / "table").write_text("table")
+    (tmp_path / "post.py").write_text(
+        "import json, os, sys; print(json.dumps({'y': os.environ['TWICE'], 'n': len(sys.argv[1])}))"
+    )
+    steps = [
+        {"run": ["cat"], "stdin": "in/deck", "stdout": "echo"},
+        {"run": ["python", "post.py", "; rm $x"], "stdout": "outputs.json"},
+    ]
+    made = job(
+        command=steps, templates={"in/deck": "deck.j2"}, files="mesh", links="table", env={"TWICE": "{{ 2 * x }}"}
+    )
+    assert attempt(made).outputs == {"y": 2 / 3, "n": 7}
+    folder = RunFolder(made.folder).path
+    assert (folder / "echo").read_bytes() == b"0.3333333333333333|0.333333|42 \xb0C\n"
+    assert (folder / "mesh/nodes").read_text() == "nodes"
+    assert (folder / "table").readlink() == tmp_path / "table"
+    assert json.loads((folder / "inputs.json").read_text()) == {"x": 1 / 3}
+
+
+def test_results_of_a_run_by_hand_are_never_read_as_new(job, tmp_path):
+    (tmp_path / "case").mkdir()
+    (tmp_path / "case/out").write_text("y = 1")
+    read = {"y": {"file": "case/out", "after": "y ="}}
+    assert attempt(job(command=["true"], files="case", read=read)).status == "crashed"
+    assert attempt(job(command=["true"], links="case", read=read)).status == "error"
+    assert (tmp_path / "case/out").exists()
+
+
+def test_set_up_is_checked_without_running(job, tmp_path):
+    (tmp_path / "deck.j2").write_text("{{ x }}\n{{ sead }}")
+    with pytest.raises(StudyError, match=r"deck.j2, line 2: 'sead' is undefined. Did you mean 'seed'"):
+        ask_adapter(job(command=["true"], templates={"deck": "deck.j2"}), "describe")
+    with pytest.raises(StudyError, match="'mesh' was not found"):
+        ask_adapter(job(command=["true"], files="mesh"), "describe")
+
+
+def test_a_subclass_and_all_the_code_that_it_imports(job, tmp_path):
+    (tmp_path / "units.py").write_text("GAIN = 3")
+    (tmp_path / "mine.py").write_text(
+        "from shoalmap import Simulator\nimport units\n"
+        "class Mine(Simulator):\n"
+        "    def simulate(self, point, run):\n"
+        "        run.execute(['echo', point['x'] * units.GAIN + self.options['shift']], stdout='y')\n"
+        "        return {'y': (run.dir / 'y').read_text()}\n"
+    )
+    made = job(adapter="mine:Mine", options={"shift": 1})
+    assert attempt(made).outputs == {"y": 2}
+    assert ask_adapter(made, "describe")["sources"] == [str(tmp_path / "mine.py"), str(tmp_path / "units.py")]
+
+
+@pytest.mark.parametrize(("ending", "status"), [("sleep 60", "crashed"), ("true", "ok")])
+def test_nothing_that_a_run_started_outlives_it(job, tmp_path, ending, status):
+    stubborn = "import os, signal as s; os.setsid(); s.signal(15, s.SIG_IGN); print(os.getpid(), flush=True); s.pause()"
+    script = f'({sys.executable} -c "{stubborn}" > ../pid &); until [ -s ../pid ]; do sleep 0.05; done; {ending}'
+    assert attempt(job(command=["sh", "-c", script], timeout=2)).status == status
+    assert gone(int((tmp_path / "pid").read_text()))
+
+
+def test_many_callers_share_one_simulation(job, tmp_path):
+    made = job(command=["sh", "-c", "echo once >> ../tally; sleep 0.3"])
+    with ThreadPoolExecutor() as pool:
+        outcomes = [*pool.map(attempt, [made] * 4), attempt(made)]
+    assert [outcome.status for outcome in outcomes] == ["ok"] * 5
+    assert (tmp_path / "tally").read_text() == "once\n"
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_queue_that_signals_the_simulator_first_causes_no_crash(job, tmp_path, number):
+    made = job(command=["sh", "-c", "trap 'exit 1' TERM; sleep 60 & echo $$ $! > ../pids; wait"])
+    with ThreadPoolExecutor() as pool:
+        future = pool.submit(attempt, made)
+        pids = wait_until(
+            lambda: (tmp_path / "pids").exists() and list(map(int, (tmp_path / "pids").read_text().split()))
+        )
+        os.kill(pids[0], signal.SIGTERM)
+        wait_until(lambda: gone(pids[0]))
+        os.kill(json.loads(RunFolder(made.folder).started.read_text())["pid"], number)
+        assert future.result().status == "lost"
+    assert gone(pids[1])
+
+
+def test_a_failure_on_a_really_full_disk_is_lost(job, tmp_path, needs):
+    needs("unshare", root=True)
+    made = job(command=["sh", "-c", "cat /dev/zero > big 2> /dev/null"])
+    os.mkdir(made.folder)  # noqa: PTH102
+    code = f"from shoalmap.adapters.attempt import *; o = attempt({made!r}); print(o.status, o.cause)"
+    mount = 'mount -t tmpfs -o size=1m none "$0" && exec "$@"'
+    said = subprocess.check_output(
+        ["unshare", "-m", "sh", "-c", mount, made.folder, sys.executable, "-c", code], text=True
+    )
+    assert said == "lost the disk is full\n"
+
+
+def test_mpi_ranks_get_one_thread_each(job, needs):
+    needs("mpirun")
+    env = {
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    }
+    command = ["mpirun", "-np", "{{ cores }}", "sh", "-c", "echo y = $OMP_NUM_THREADS"]
+    outcome = attempt(job(command=command, cores=3, env=env, read={"y": {"after": "y =", "reduce": "sum"}}))
+    assert outcome.outputs == {"y": 3}

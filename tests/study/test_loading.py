@@ -1,0 +1,84 @@
+import pytest
+
+from shoalmap import StudyError
+from shoalmap.study.loading import load_study
+
+INPUTS = "inputs:\n  x: {low: 0, high: 1}\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "wing.yaml").write_bytes(text.encode(encoding))
+        return load_study(tmp_path / "wing.yaml")
+
+    return read
+
+
+def test_defaults_come_from_the_files_name(load, tmp_path):
+    file = load(INPUTS)
+    assert (file.study.name, file.results) == ("wing", tmp_path / "wing.results")
+
+
+def test_numbers_and_words_are_read_as_engineers_mean_them(load):
+    study = load(
+        "inputs:\n  e: {value: 240e6}\n  valve: {choices: [on, off, no, 010, 1e-3]}\n"
+        "  x: {low: 1e-3, high: 1, log: yes}\n"
+        "limits: {stress: {max: 240e6}}\ncluster: {class: a.B, options: {walltime: 12:30:00}}\n"
+    ).study
+    assert study.inputs["e"].value == study.limits["stress"].max == 240e6
+    assert study.inputs["valve"].choices == ("on", "off", "no", "010", 0.001)
+    assert study.inputs["x"].log
+    assert study.cluster.options == {"walltime": "12:30:00"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_from_windows_in_other_letter_case_is_the_same_study(load, encoding):
+    typed = load("Inputs:\r\n  x: {Low: 0, HIGH: 1}\r\n\r\nLimits:\r\nStrategy: Entropy\r\n", encoding).study
+    assert typed == load(INPUTS + "strategy: entropy").study
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90", 90), ("10 min", 600), ("1h 30m", 5400), ("01:30:00", 5400), ("1-00:00:01", 86401)]
+)
+def test_times(load, text, seconds):
+    assert load(f"{INPUTS}simulator: {{command: [a], timeout: {text}}}").study.simulator.timeout == seconds
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (INPUTS + "budgte: 3", ["budgte", "Did you mean 'budget'"]),
+        (INPUTS + "budget: 3\nbudget: 4", ["line 4", "'budget' is repeated from line 3"]),
+        (INPUTS + "  x: {low: 1, high: 2}", ["'x' is repeated"]),
+        ("inputs: {x: {low: 2, high: 1}}", ["inputs.x", "Swap them"]),
+        ("inputs: {x: {low: 0, high: 1, log: true}}", ["inputs.x", "above 0"]),
+        ("inputs: {x: {low: 0,5, high: 1}}", ["inputs.x", "decimal point"]),
+        ("inputs: {x: [0, 1]}", ["inputs.x", "keys with values"]),
+        ("inputs: {x: {value: 1}}", ["nothing varies"]),
+        ("inputs: {seed: {low: 0, high: 1}}", ["'seed'", "Rename"]),
+        ("inputs: {" + ", ".join(f"x{n}: {{low: 0, high: 1}}" for n in range(51)) + "}", ["the limit is 50"]),
+        ("", ["inputs", "missing"]),
+        ("inputs:\n\tx: 1", ["line 2", "not tabs"]),
+        (INPUTS + "budget: 1e9", ["budget", "20000"]),
+        (INPUTS + "limits: {y: {min: 2, max: 1}}", ["limits.y", "Swap"]),
+        (INPUTS + "require: [z < 1]", ["require", "'z' is not an input"]),
+        (INPUTS + "minimize: y\nstart: {x: 2}", ["start", "within 0 to 1"]),
+        (INPUTS + "simulator: {command: ccx beam}", ["simulator.command", "[ccx, beam]"]),
+        (INPUTS + "simulator:\n  command: [a, {{ x }}]", ["line 4", "quotes"]),
+        (INPUTS + "simulator: {command: [a], timeout: soon}", ["simulator.timeout", "10 min"]),
+        (INPUTS + "simulator: {command: [a], python: 'a:b'}", ["exactly one"]),
+        (INPUTS + "simulator: {python: solver.py}", ["simulator.python", "module:function"]),
+        (INPUTS + "simulator: {command: [a], templates: {../deck: t}}", ["outside the run's folder"]),
+        (INPUTS + "simulator: {command: [a], read: {y: {regex: 'y = ('}}}", ["read.y.regex", "regular expression"]),
+        (
+            INPUTS + "simulator: {command: [a], read: {stress: {after: s}}}\nlimits: {stres: {max: 1}}",
+            ["limits.stres", "Did you mean 'stress'"],
+        ),
+    ],
+)
+def test_a_mistake_is_named_with_its_file_key_and_mend(load, text, words):
+    with pytest.raises(StudyError) as caught:
+        load(text)
+    for word in ("wing.yaml", *words):
+        assert word in str(caught.value)
