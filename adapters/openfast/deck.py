@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,7 @@ class Deck:
     """A model and its TurbSim input, held in memory with `settings` applied. The originals are only read."""
 
     def __init__(self, model: Path, wind: Path, settings: Mapping[str, Any], study_dir: Path) -> None:
-        self.files: list[InputFile] = []
+        self._copies: dict[str, InputFile] = {}
         self.libraries: set[Path] = set()
         """These stay where they are, since a library finds the ones that it needs by its own place."""
         self._data: dict[Path, str] = {}
@@ -54,6 +54,10 @@ class Deck:
         self.wind.require("RandSeed1")
         self._follow(self.main)
         self._follow(self.wind)
+
+    @property
+    def files(self) -> Collection[InputFile]:
+        return self._copies.values()
 
     def module(self, *modules: str) -> InputFile | None:
         """The file of the first of `modules` that is switched on."""
@@ -76,8 +80,8 @@ class Deck:
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        for file in self.files:
-            file.write(folder / self._names[file.path.resolve()])
+        for name, file in self._copies.items():
+            file.write(folder / name)
         for path, name in self._data.items():
             shutil.copyfile(path, folder / name)
 
@@ -85,7 +89,9 @@ class Deck:
         """Refuse a setting that names no entry, or entries of several modules."""
         for name, files in self._set_in.items():
             if not files:
-                raise StudyError(f"'{name}' is not an entry of the deck. {self._mend(name, other_names)}")
+                raise StudyError(
+                    f"'{name}' is in no file of a module that is switched on. {self._mend(name, other_names)}"
+                )
             modules = list(dict.fromkeys(file.module for file in files))
             if len(modules) > 1:
                 choices = " or ".join(f"{module}.{name.rpartition('.')[2]}" for module in modules)
@@ -107,13 +113,10 @@ class Deck:
             if entry.name
         ]
         mend = suggest(name, [*known, *other_names])
-        if mend.startswith("Did"):
-            return mend
-        return f"Use {', '.join(other_names)}, or a name from a file of a module that is switched on."
+        return mend if mend.startswith("Did") else f"Use one from its files, or {', '.join(other_names)}."
 
     def _open(self, path: Path, module: str) -> InputFile:
-        file = InputFile(path, module)
-        self.files.append(file)
+        file = self._copies[self._name_for(path)] = InputFile(_tidy(path), module)
         for name, value in self._settings.items():
             for entry in self._entries_for(name, file):
                 if entry.chosen:
@@ -148,7 +151,7 @@ class Deck:
                 if not (found := _files_at(path, entry)):
                     continue
                 if _LIBRARY.search(path.name):
-                    self.libraries.add(path.resolve())
+                    self.libraries.add(_tidy(path))
                     entry.replace_word(word, str(path.resolve()))
                     continue
                 name = self._name_for(path)
@@ -174,12 +177,10 @@ class Deck:
                 yield entry, module
 
     def _file_at(self, path: Path, module: str) -> InputFile:
-        file = next((file for file in self.files if file.path.samefile(path)), None)
-        if file is None:
-            # The file's own references start at the folder that it was named in, even if it is a link.
-            file = self._open(path.parent.resolve() / path.name, module)
-            self._follow(file)
-        return file
+        name = self._name_for(path)
+        if name not in self._copies:
+            self._follow(self._open(path, module))
+        return self._copies[name]
 
     def _name_for(self, path: Path) -> str:
         """A name in the run's one folder, which no other file and no result has."""
@@ -193,9 +194,15 @@ class Deck:
         return self._names[path.resolve()]
 
 
+def _tidy(path: Path) -> Path:
+    """`path` without `..`. Links stay, so that a file keeps its name when the study moves, unless `..` leaves one."""
+    plain = Path(os.path.normpath(path))
+    return plain if plain.parent.resolve() == path.parent.resolve() else path.parent.resolve() / path.name
+
+
 def _files_at(path: Path, entry: Entry) -> list[Path]:
     if entry.stem in _ROOT_NAMES:
-        return sorted(other for other in path.parent.resolve().glob(f"{glob.escape(path.name)}.*") if other.is_file())
+        return sorted(other for other in _tidy(path).parent.glob(f"{glob.escape(path.name)}.*") if other.is_file())
     # Unlike Path.is_file, this accepts a word that is too long to be a file name.
     return [path] if os.path.isfile(path) else []  # noqa: PTH113
 

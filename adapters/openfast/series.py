@@ -1,12 +1,12 @@
 """The time series of one run: whether they can be believed, and the outputs that follow from them."""
 
 import struct
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from openfast_io.FAST_output_reader import load_binary_output
 
+from shoalmap.adapters.openfast.channels import ROTOR_SPEED, Tips
 from shoalmap.adapters.openfast.fatigue import closed, equivalent_load, miner_damage
 from shoalmap.adapters.openfast.options import Output
 from shoalmap.adapters.openfast.steady_state import RPM
@@ -14,7 +14,6 @@ from shoalmap.adapters.simulator import Crash
 from shoalmap.study.errors import StudyError
 from shoalmap.study.problem import Limit
 
-ROTOR_SPEED = "RotSpeed"
 _FASTEST_TIP = 170.0
 """In m/s: half the speed of sound, and about twice what rotors are built for."""
 _FASTEST_TIP_BACKWARDS = 20.0
@@ -61,15 +60,17 @@ class Series:
         if len(self.time) < 2 or self.time[-1] + 1.5 * (self.time[1] - self.time[0]) < end:
             raise Crash(f"cut-off output: the series end before {end:g} s")
 
-    def output(self, output: Output, start: float, clearance_channels: Sequence[str]) -> float:
+    def output(self, output: Output, start: float, tips: Tips) -> float:
         """The value of `output` over the time from `start` on."""
         kept = self.time >= start
         if kept.sum() < 2:
             raise StudyError(f"no time series is left after the transient of {start:g} s. Shorten it, or raise TMax.")
         if output.channel is None:
-            if not clearance_channels:
+            if not tips.channels:
                 raise NotRecorded("the clearance")
-            return float(np.min([self[channel][kept] for channel in clearance_channels]))
+            return float(np.min([self[channel][kept] for channel in tips.channels]))
+        if tips.displaces(output.channel):
+            raise NotRecorded(output.channel)
         values = self[output.channel][kept]
         if not np.isfinite(values).all():
             raise Crash(f"channel {output.channel} is not finite")

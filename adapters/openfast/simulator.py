@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from shoalmap.adapters.openfast.channels import record, record_clearance
+from shoalmap.adapters.openfast.channels import Tips, record_outputs
 from shoalmap.adapters.openfast.conditions import CONDITIONS, set_conditions
 from shoalmap.adapters.openfast.deck import MODEL, WIND, Deck
 from shoalmap.adapters.openfast.logs import BeyondTheWind, openfast_failure, turbsim_failure
@@ -20,7 +20,7 @@ from shoalmap.study.errors import StudyError
 if missing := [name for name in ("openfast_io", "rainflow") if find_spec(name) is None]:
     raise ImportError(f"{' and '.join(missing)} not installed. Run: pip install 'shoalmap[wind]'")
 
-from shoalmap.adapters.openfast.series import ROTOR_SPEED, NotRecorded, Series
+from shoalmap.adapters.openfast.series import NotRecorded, Series
 from shoalmap.adapters.openfast.steady_state import start_steady
 
 DECK = "deck"
@@ -40,7 +40,7 @@ class Notes:
 
     end: float
     radius: float
-    clearance_channels: list[str]
+    tips: Tips
     exit_code: int = 0
     read_with: str = ""
     outputs: dict[str, float] | None = None
@@ -82,7 +82,8 @@ class OpenFAST(Simulator):
     def reread(self, point: dict[str, Any], run: Run) -> Mapping[str, Any]:
         if not (run.dir / _NOTES).exists():
             raise Lost("its folder is gone")
-        notes = Notes(**json.loads((run.dir / _NOTES).read_text()))
+        saved = json.loads((run.dir / _NOTES).read_text())
+        notes = Notes(**saved | {"tips": Tips(**saved["tips"])})
         if notes.outputs is not None and notes.read_with == self._read_with:
             return notes.outputs
         if notes.exit_code == 0 and not (run.dir / _SERIES).exists():
@@ -133,19 +134,11 @@ class OpenFAST(Simulator):
         set_conditions(deck, {name.lower(): value for name, value in settings.items()}, seed)
         start_steady(deck, self._keys.steady_state)
 
-        deck.main.set("OutFileFmt", 2)
-        deck.structure.add_channel(ROTOR_SPEED)
-        notes = Notes(deck.main.number("TMax"), deck.structure.number("TipRad"), record_clearance(deck))
+        tips = record_outputs(deck, self._keys.outputs)
+        notes = Notes(deck.main.number("TMax"), deck.structure.number("TipRad"), tips)
         for name, output in self._keys.outputs.items():
             if self._transient(output, notes) >= notes.end:
                 raise StudyError(f"the transient leaves nothing of TMax, {notes.end:g} s, for {name}. Shorten it.")
-            if output.channel:
-                record(deck, output.channel)
-            elif not notes.clearance_channels:
-                raise StudyError(
-                    f"simulator.options.outputs.{name}: clearance needs AeroDyn with TwrPotent or TwrShadow on, "
-                    "and room for the tip among the nine BlOutNd."
-                )
         return deck, notes
 
     def _copy_files(self, folder: Path) -> None:
@@ -171,7 +164,7 @@ class OpenFAST(Simulator):
         series.check_rotor(notes.radius, self._keys.rotor_speed)
         series.check_end(notes.end)
         return {
-            name: series.output(output, self._transient(output, notes), notes.clearance_channels)
+            name: series.output(output, self._transient(output, notes), notes.tips)
             for name, output in self._keys.outputs.items()
         }
 

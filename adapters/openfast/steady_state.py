@@ -33,7 +33,9 @@ def start_steady(deck: Deck, table: SteadyState | None) -> None:
     wind_speed = max(deck.wind.number("URef") * facing, _CALM)
     controller = deck.module("Controller")
     if table:
-        speed, pitch = (np.interp(wind_speed, table.wind_speed, column) for column in (table.rotor_speed, table.pitch))
+        speed, pitch = (
+            float(np.interp(wind_speed, table.wind_speed, column)) for column in (table.rotor_speed, table.pitch)
+        )
     elif controller and controller.find("PerfFileName"):
         speed, pitch = _rosco_state(deck, controller, wind_speed)
     else:
@@ -42,7 +44,7 @@ def start_steady(deck: Deck, table: SteadyState | None) -> None:
             "Check DLL_InFile, or give the option steady_state: {wind_speed: [...], rotor_speed: [...], pitch: [...]}."
         )
     for name in free:
-        structure.set_default(name, round(float(speed if name == "RotSpeed" else pitch), 3))
+        structure.set_default(name, round(speed if name == "RotSpeed" else pitch, 3))
 
 
 def _rosco_state(deck: Deck, rosco: InputFile, wind_speed: float) -> tuple[float, float]:

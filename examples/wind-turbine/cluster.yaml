@@ -23,7 +23,7 @@ simulator:
       PreCone: 0
       # The time step and the 31 x 31 wind grid are the deck's own.
       TMax: 660
-      DT_Out: 0.025
+      OpenFAST.DT_Out: 0.025
       LoggingLevel: 0
     transient: 60 s
     outputs:
