@@ -1,0 +1,146 @@
+"""The look that all figures share, and an input as an axis."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from shoalmap.report.words import number
+from shoalmap.study.inputs import Input
+from shoalmap.study.space import Array
+
+INK, GREY, BLUE, AMBER, RED = "#17293a", "#66768a", "#2171a8", "#c9820e", "#b3261e"
+DEPTHS = LinearSegmentedColormap.from_list("depths", ["#f0dcb4", "#f8efdc", "#f4f7f4", "#a9d3e6", "#4f9fcf"])
+"""From sand, where a run goes aground, to open water."""
+WIDTH = 9.0
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "shoalmap",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.titlesize": 9.5,
+    "axes.titley": 1.0,
+    "text.color": INK,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.4,
+    "legend.handletextpad": 0.4,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        # The page holds text, not outlines, so the browser finds the letters that Matplotlib's font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+class Picture(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def rendered(self, kind: str) -> bytes:
+        buffer = io.BytesIO()
+        with styled():
+            self.savefig(buffer, format=kind, dpi=160)
+        return buffer.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.rendered("png")
+
+
+def panels(count: int, height: float, *, across: int = 3, width: float = WIDTH) -> tuple[Picture, list[Axes]]:
+    """`height` is that of one row."""
+    columns = min(count, across)
+    rows = -(-count // columns)
+    figure = Picture(figsize=(width, height * rows + 0.4), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
+
+
+def legend_below(figure: Figure, handles: list[Any], columns: int = 6) -> None:
+    by_label = {handle.get_label(): handle for handle in handles}
+    if by_label:
+        figure.legend(by_label.values(), by_label.keys(), loc="outside lower center", ncols=columns)
+
+
+def plain(text: object, longest: int = 40) -> str:
+    """A user's text, such that Matplotlib shows it as it is."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return (shown if len(shown) <= longest else shown[: longest - 1] + "…").replace("$", r"\$")
+
+
+def tick(axis: Axis, low: float, high: float, *, log: bool = False, whole: bool = False, most: int = 5) -> None:
+    """A few ticks, each labelled with its whole value."""
+    digits = 4 + max(0, int(np.log10(max(abs(low), abs(high)) / (high - low)))) if high > low else 4
+    if log and high > 8 * low:
+        axis.set_major_locator(
+            LogLocator(subs=(1, 2, 5) if high < 10 ** (most / 2.4) * low else (1,), numticks=most + 1)
+        )
+    else:
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(float(value), digits)))
+
+
+@dataclass(frozen=True)
+class Scale:
+    """An input along an axis. Choices sit at 0, 1, 2 and so on; each whole value owns half a step on either side."""
+
+    name: str
+    spec: Input
+
+    @property
+    def levels(self) -> int | None:
+        """How many values it can take, unless it is continuous."""
+        if self.spec.choices or self.spec.integer:
+            return round(self.ends[1] - self.ends[0])
+        return None
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        low, high = (0, len(self.spec.choices) - 1) if self.spec.choices else self.spec.bounds
+        margin = 0.5 if self.spec.choices or self.spec.integer else 0.0
+        return low - margin, high + margin
+
+    def grid(self, count: int) -> Array:
+        """Positions from end to end, evenly spaced to the eye."""
+        return np.geomspace(*self.ends, count) if self.spec.log else np.linspace(*self.ends, count)
+
+    def values(self, positions: Array) -> Any:
+        if self.levels is None:
+            return positions
+        whole = np.rint(np.clip(positions, self.ends[0] + 0.5, self.ends[1] - 0.5)).astype(int)
+        return np.array(self.spec.choices, object)[whole] if self.spec.choices else whole
+
+    def positions(self, values: Any) -> Array:
+        choices = self.spec.choices
+        return np.array([choices.index(value) for value in values] if choices else values, float)
+
+    def label(self, axes: Axes, side: str) -> None:
+        """Make the axis `side`, x or y, this input's."""
+        unit = f" ({plain(self.spec.unit)})" if self.spec.unit else ""
+        settings = {"scale": "log" if self.spec.log else "linear", "lim": self.ends, "label": plain(self.name) + unit}
+        axes.set(**{side + key: value for key, value in settings.items()})
+        axis = axes.xaxis if side == "x" else axes.yaxis
+        if choices := self.spec.choices:
+            slant = {"rotation": 40, "ha": "right"} if side == "x" and len("".join(map(str, choices))) > 20 else {}
+            axis.set_ticks(range(len(choices)), [plain(choice, 16) for choice in choices], **slant)
+        else:
+            tick(axis, *self.ends, log=self.spec.log, whole=self.spec.integer)

@@ -1,0 +1,134 @@
+"""What the models say across the input space, worked out once for every part of the report."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import qmc
+
+from shoalmap.acquisitions.design import allowed_sample
+from shoalmap.report.drawing import Scale
+from shoalmap.study.inputs import Point
+from shoalmap.study.space import Array
+from shoalmap.surrogates.arrays import distinct
+
+if TYPE_CHECKING:
+    from shoalmap.results import Results
+
+SURE = 0.95
+_SAMPLE = 4096
+_SWAPS = 512
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A line or a plane through the reference design. Arrays on a plane have the second input down their rows."""
+
+    scales: tuple[Scale, ...]
+    grids: tuple[Array, ...]
+    points: pd.DataFrame
+    allowed: Array
+    p_feasible: Array
+
+    def shaped(self, values: Any) -> Array:
+        return np.asarray(values, float).reshape(self.p_feasible.shape)
+
+
+class Findings:
+    """For a study whose learner has been told at least one run."""
+
+    def __init__(self, results: "Results") -> None:
+        self.study, self.space, self.learner = results.study, results.study.space, results.learner
+        self.runs, self.history = results.teacher.taught, self.learner.history
+        self.scales = {name: Scale(name, self.study.inputs[name]) for name in self.space.columns}
+        self.points = pd.DataFrame([run.point for run in self.runs], columns=list(self.scales))
+        self.site = distinct(self.history.rows)[1]
+        """For each run, the number of its point. Replicates share one."""
+        self.met = self.history.ran.copy()
+        """Whether each run finished and met every limit."""
+        for name, limit in self.study.limits.items():
+            self.met &= limit.holds(self.history.outputs.get(name, np.nan))
+        self.best = self.learner.best()
+        self.safe_word = "feasible" if self.study.limits else "safe"
+
+    def frame(self, rows: Array) -> pd.DataFrame:
+        return pd.DataFrame(self.space.decode_columns(rows))
+
+    def predict(self, points: pd.DataFrame) -> pd.DataFrame:
+        return self.learner.predict(points, outputs=())
+
+    @cached_property
+    def rows(self) -> Array:
+        """An even sample of the space that the rules allow."""
+        rows = self.space.snap(qmc.Sobol(self.space.dimension, rng=0).random(_SAMPLE))
+        allowed = self.space.allowed(rows)
+        return rows[allowed] if allowed.mean() > 0.4 else allowed_sample(self.space, _SAMPLE, np.random.default_rng(0))
+
+    @cached_property
+    def sample(self) -> pd.DataFrame:
+        return self.frame(self.rows)
+
+    @cached_property
+    def predicted(self) -> pd.DataFrame:
+        """At each point of the sample."""
+        return self.predict(self.sample)
+
+    @cached_property
+    def influence(self) -> pd.DataFrame:
+        """How much p_runs and p_feasible change when one input alone is drawn again: Sobol's total index."""
+        base = self.rows[:_SWAPS]
+        others, before = np.random.default_rng(0).permutation(self.rows)[: len(base)], self.predicted[: len(base)]
+        changed = np.tile(base, (len(self.scales), 1, 1))
+        for block, where in zip(changed, self.space.columns.values(), strict=True):
+            block[:, where] = others[:, where]
+        rows = changed.reshape(-1, self.space.dimension)
+        after, allowed = self.predict(self.frame(rows)), self.space.allowed(rows).reshape(len(changed), -1)
+        indices = {}
+        for key in ("p_runs", "p_feasible"):
+            squares = (after[key].to_numpy().reshape(allowed.shape) - before[key].to_numpy()) ** 2
+            change = (squares * allowed).sum(axis=1) / np.maximum(allowed.sum(axis=1), 1)
+            indices[key] = np.minimum(change / 2 / max(before[key].var(ddof=0), 1e-12), 1.0)
+        return pd.DataFrame(indices, index=list(self.scales))
+
+    def leading(self, count: int) -> list[Scale]:
+        """The inputs that matter most to feasibility, in the study's order."""
+        if len(self.scales) <= count:
+            return list(self.scales.values())
+        names = self.influence["p_feasible"].nlargest(count).index
+        return [scale for name, scale in self.scales.items() if name in names]
+
+    @cached_property
+    def reference(self) -> Point:
+        """What slices pass through: the best design, or the most central of the safest points."""
+        if self.best:
+            return self.best.point
+        told = self.space.snap(self.history.rows[self.met][:500])
+        rows = np.vstack([self.rows, told])
+        chance = np.append(self.predicted["p_feasible"], self.predict(self.frame(told))["p_feasible"])
+        rows = rows[chance >= SURE * chance.max()]
+        return self.space.decode(rows[[np.square(rows - 0.5).sum(axis=1).argmin()]])[0]
+
+    def cut(self, scales: tuple[Scale, ...], count: int) -> Cut:
+        grids = tuple(scale.grid(count) for scale in scales)
+        mesh = np.meshgrid(*grids)
+        moved = {scale.name: scale.values(along.ravel()) for scale, along in zip(scales, mesh, strict=True)}
+        points = pd.DataFrame((self.reference if len(scales) < len(self.scales) else {}) | moved)
+        allowed = self.space.allowed_columns(points).reshape(mesh[0].shape)
+        return Cut(scales, grids, points, allowed, self.predict(points)["p_feasible"].to_numpy().reshape(allowed.shape))
+
+    @cached_property
+    def cuts(self) -> list[Cut]:
+        """What the map shows: the whole space, or planes along the three inputs that matter most."""
+        scales = self.leading(3)
+        if len(scales) < 3:
+            return [self.cut(tuple(scales), 400 if len(scales) == 1 else 110)]
+        return [self.cut(pair, 50) for pair in combinations(scales, 2)]
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """For each distinct point: its first run's place, and how many of its runs there are, ran, and met the limits."""
+        each = pd.DataFrame({"first": range(len(self.runs)), "runs": 1, "ran": self.history.ran, "met": self.met})
+        return each.groupby(self.site).agg({"first": "min", "runs": "sum", "ran": "sum", "met": "sum"})

@@ -1,0 +1,40 @@
+"""Numbers and names as the report spells them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from shoalmap.study.inputs import Input
+from shoalmap.study.problem import Limit
+
+
+def number(value: Any, digits: int = 4) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    if 10**digits <= abs(value) < 1e6:
+        return f"{float(f'{value:.{digits}g}'):.0f}"
+    return f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is exactly that."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def with_unit(value: Any, spec: Input, digits: int = 4) -> str:
+    return f"{number(value, digits)} {spec.unit}" if spec.unit else number(value, digits)
+
+
+def spell_point(point: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {number(value)}" for name, value in point.items())
+
+
+def spell_limit(limit: Limit) -> str:
+    if limit.min is not None and limit.max is not None:
+        return f"{number(limit.min, 6)} to {number(limit.max, 6)}"
+    return f"≤ {number(limit.max, 6)}" if limit.min is None else f"≥ {number(limit.min, 6)}"
