@@ -8,6 +8,8 @@ from shoalmap.study.errors import StudyError
 
 CONDITIONS = ("wind_speed", "turbulence", "yaw")
 """The inputs that are not entries of the deck: in m/s, percent and degrees."""
+_SHORTEST_WIND = 10.0
+"""In seconds. From only a few time steps TurbSim makes a wind of NaN."""
 
 
 def set_conditions(deck: Deck, conditions: Mapping[str, Any], seed: int) -> None:
@@ -40,7 +42,7 @@ def _connect_wind(deck: Deck) -> None:
     inflow.set("FileName_BTS", f"{WIND}.bts")
     deck.wind.set("WrADFF", True)
     # A periodic wind as long as the run never runs out, however the rotor moves.
-    deck.wind.set_default("AnalysisTime", deck.main.number("TMax"))
+    deck.wind.set_default("AnalysisTime", max(deck.main.number("TMax"), _SHORTEST_WIND))
     deck.wind.set_default("UsableTime", "ALL")
 
 

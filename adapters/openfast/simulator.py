@@ -64,7 +64,7 @@ class OpenFAST(Simulator):
             self._copy_files(run.dir)
         turbsim, openfast = self.programs()
         code = run.launch([turbsim, f"{DECK}/{WIND}.inp"], env=_UNBUFFERED)
-        _save(notes, run)  # On a full disk this fails, before the deck is blamed.
+        _save(notes, run)
         if _failure(run, code):
             raise turbsim_failure(_log(run))
         notes = replace(notes, exit_code=run.launch([openfast, f"{DECK}/{MODEL}.fst"], env=_UNBUFFERED))
@@ -96,6 +96,9 @@ class OpenFAST(Simulator):
     def check(self, point: dict[str, Any]) -> None:
         with _blamed_on_the_study():
             self._checked = self._prepare(point, 1)[0].sources()
+        for name in self._keys.files:
+            if self.study_dir.resolve().is_relative_to(self._path("files", name).resolve()):
+                raise StudyError(f"simulator.options.files: '{name}' holds the study itself. List the files in it.")
         for name, value in (*point.items(), *self._keys.settings.items()):
             if name.lower() == "turbulence" and isinstance(value, float) and value < 1:
                 raise StudyError(f"turbulence is in percent, but lies around {value:g}. Write 15 for 15%.")
@@ -204,4 +207,7 @@ def _log(run: Run) -> str:
 
 
 def _save(notes: Notes, run: Run) -> None:
-    (run.dir / _NOTES).write_text(json.dumps(asdict(notes), indent=1))
+    """Takes new space, so a full disk raises here, before the deck is blamed for what could not be written."""
+    fresh = run.dir / f"{_NOTES}.new"
+    fresh.write_text(json.dumps(asdict(notes), indent=1))
+    fresh.replace(run.dir / _NOTES)

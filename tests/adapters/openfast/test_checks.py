@@ -35,6 +35,7 @@ def one(**keys):
         ({}, {"DLL_InFile": "gone", "LoggingLevel": None}, {}, "steady_state"),
         ({}, {"TMax": 10}, {}, "transient leaves nothing"),
         ({}, {"TwrPotent": 0}, {}, "TwrPotent"),
+        ({}, {}, {"files": "."}, "holds the study"),
         ({}, {}, {"model": "gone.fst"}, "options.model: 'gone.fst' was not found"),
         ({}, {}, {"wind": f"{CASES}/NREL-5MW/DISCON.IN"}, "input file for TurbSim"),
         ({}, {}, one(statistic="max", channel="TwrBsMty"), "Did you mean 'TwrBsM"),
