@@ -1,0 +1,135 @@
+"""The next runs of a local search: steps that the models favour, and steps that teach the models."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from shoalmap.acquisitions.history import History
+from shoalmap.acquisitions.optimise.border import Facets
+from shoalmap.acquisitions.optimise.knobs import T
+from shoalmap.acquisitions.optimise.region import Region
+from shoalmap.acquisitions.optimise.runs import is_among
+from shoalmap.acquisitions.optimise.subproblem import Subproblem
+from shoalmap.study.problem import Problem
+from shoalmap.study.space import Array
+
+BATCH_RADII = (1.0, 2.0, 0.5, 0.25)
+SCREENINGS = 8
+
+
+def local_rows(
+    problem: Problem, region: Region, history: History, pending: Array, count: int, random: Generator
+) -> Array:
+    """Up to `count` new rows. Under `auto`, a batch larger than a region can use is left to the global search."""
+    stepper = Stepper(problem, region, pending, random)
+    busy = len(stepper.planned)
+    if problem.strategy == "auto":
+        count = min(count, 2 * region.view.dimension + 4 - busy)
+    rows = [row for _ in range(count) if (row := stepper.next_row()) is not None]
+    return np.array(rows)
+
+
+class Stepper:
+    def __init__(self, problem: Problem, region: Region, pending: Array, random: Generator) -> None:
+        self.problem, self.region, self.view, self.random = problem, region, region.view, random
+        self.centre = self.view.runs.rows[self.view.centre]
+        self.taken = np.vstack([self.view.runs.rows, pending])
+        offsets = pending - self.centre
+        self.planned = offsets[np.linalg.norm(offsets, axis=1) <= 3 * region.radius][:, self.view.free]
+        """The steps of this region whose runs are not back yet."""
+        self.low, self.high = -self.centre[self.view.free], 1 - self.centre[self.view.free]
+
+    @cached_property
+    def facets(self) -> Facets:
+        return self.region.facets() if self.problem.crash_handling != "penalty" else Facets.none(self.view.dimension)
+
+    def next_row(self) -> Array | None:
+        turn = len(self.planned)
+        step = None
+        if len(self.view.support) >= self.view.dimension and not (self.region.mend_geometry and not turn):
+            step = self._model_step(turn)
+        if step is None:
+            step = self._geometry_step()
+        if step is None:
+            return None
+        row = self._rows(step[None])[0]
+        self.planned, self.taken = np.vstack([self.planned, step]), np.vstack([self.taken, row])
+        return row
+
+    def _rows(self, steps: Array) -> Array:
+        rows = np.tile(self.centre, (len(steps), 1))
+        rows[:, self.view.free] += steps
+        return self.problem.space.snap(rows)
+
+    def _model_step(self, turn: int) -> Array | None:
+        radius = self.region.radius * BATCH_RADII[turn % len(BATCH_RADII)]
+        rules = self._rules if self.problem.require else None
+        subproblem = Subproblem(self.view.model, self.low, self.high, rules, self.region.backing)
+        at_border = self.region.constrained and len(self.facets) > 0
+        if at_border:
+            step = self._border_step(subproblem, self.region.radius)
+        elif self.problem.crash_handling == "screen":
+            step = self._screened_step(subproblem, radius)
+        else:
+            step = subproblem.solve(radius)
+        step = self._allowed_part(step)
+        length = np.linalg.norm(step)
+        crowded = (np.linalg.norm(self.planned - step, axis=1) < (0.01 if at_border else 0.2) * length).any()
+        return None if crowded or is_among(self._rows(step[None])[0], self.taken) else step
+
+    def _border_step(self, subproblem: Subproblem, radius: float) -> Array:
+        path = list(dict.fromkeys(self.region.centres))
+        if T.get("pat") and len(path) > 3 and path[-1] == len(self.view.runs) - 1 and self.random.random() < T["pat"]:
+            back = path[-1 - min(len(path) - 1, int(self.random.integers(2, 3 * self.view.dimension + 2)))]
+            step = np.clip(-self.view.steps[back], self.low, self.high)
+            if self.view.model(step)[0] < self.view.model.value[0]:
+                return step
+        depth = T.get("depth", 0.3)
+        if T.get("one"):
+            depth = np.where(np.arange(len(self.facets)) == self.random.integers(len(self.facets)), 0, T["one"])
+        if T.get("ce") and self.random.random() < T["ce"]:
+            return subproblem.nearest_inside(subproblem.solve(radius, self.facets), self.facets, depth * T.get("ced", 0))
+        step = subproblem.solve(radius, self.facets.drawn(self.random, T.get("spread", 1.0)))
+        return subproblem.nearest_inside(step, self.facets, depth)
+
+    def _screened_step(self, subproblem: Subproblem, radius: float) -> Array:
+        """A step that would probably crash is not run. It is treated as if it had crashed."""
+        refused = self.planned[:0]
+        while True:
+            step = subproblem.solve(radius * 0.7 ** len(refused))
+            if len(refused) == SCREENINGS or self.facets.p_runs(step[None])[0] >= 0.5:
+                return step
+            refused = np.vstack([refused, step])
+            subproblem = replace(subproblem, model=self.view.model_with(refused))
+
+    def _geometry_step(self) -> Array | None:
+        """The step that is likely to run, in the direction that the runs so far say least about."""
+        radius, dimension = self.region.radius, self.view.dimension
+        amounts, directions = self.view.coverage(radius, self.planned)
+        others = self.random.normal(size=(40, dimension))
+        units = np.vstack([directions, -directions, others / np.linalg.norm(others, axis=1)[:, None]])
+        steps = np.clip(np.vstack([units * radius * part for part in (1, 1 / 3, 1 / 10, 1 / 100)]), self.low, self.high)
+        rows = self._rows(steps)
+        novelty = np.log1p(((steps @ directions.T / radius) ** 2 / (amounts + 1e-3)).sum(axis=1))
+        score = novelty * self.facets.p_runs(steps) ** 2
+        if len(self.view.support):
+            # Between two directions that teach as much, take the one that goes downhill.
+            score *= 1 - 1e-3 * np.sign(steps @ self.view.model.gradient[0])
+        order = np.argsort(-score, kind="stable")
+        order = order[self.problem.space.allowed(rows[order])]
+        return next((steps[at] for at in order if not is_among(rows[at], self.taken)), None)
+
+    def _rules(self, step: Array) -> tuple[Array, Array]:
+        """The margins of the `require` rules, as distances, and their gradients by differences toward the inside."""
+        nudges = np.where(step > (self.low + self.high) / 2, -1e-8, 1e-8)
+        margins = self.problem.space.rule_margins(self._rows(np.vstack([step, step + np.diag(nudges)])))
+        return margins[0], ((margins[1:] - margins[0]) / nudges[:, None]).T
+
+    def _allowed_part(self, step: Array) -> Array:
+        """The step, cut back if the solver left it outside a rule."""
+        if not self.problem.require:
+            return step
+        parts = np.array([1, 0.999, 0.99, 0.9, 0.7, 0.5, 0.25, 0.1, 0])[:, None] * step
+        return np.asarray(parts[self.problem.space.allowed(self._rows(parts)).argmax()])

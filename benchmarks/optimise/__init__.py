@@ -1,0 +1,1 @@
+"""Optimising under hidden constraints, against NOMAD and COBYQA: `python -m benchmarks.optimise`."""
