@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import ndtr, ndtri
 
 from shoalmap.acquisitions.batch import MOST_IMAGINED, Batch
 from shoalmap.acquisitions.design import allowed_sample, farthest
@@ -16,6 +17,11 @@ from shoalmap.surrogates.arrays import distinct
 
 SETTLED_SHARE = 0.8
 """To stop, the map must have been good already after this share of the runs."""
+
+
+def safe_level(confidence: float) -> float:
+    """The least p_feasible in the conservative region. It holds even if the model is half again too sure."""
+    return max(confidence, float(ndtr(1.5 * ndtri(confidence))))
 
 
 class Chart(Models):
@@ -42,13 +48,13 @@ class Chart(Models):
         return np.prod([reliable, *(self.limit_probability(name, rows) for name in self.problem.limits)], axis=0)
 
     def safe_rows(self, count: int, confidence: float) -> Array:
-        """Up to `count` rows spread over where the probability of being feasible is at least `confidence`."""
+        """Up to `count` rows spread over the conservative region."""
         space, random = self.problem.space, self._random(2)
         told = space.snap(self._points)
         rows, safe = told[space.allowed(told)], told[:0]
         for _ in range(20):
             rows = np.vstack([rows, allowed_sample(space, 4096 + 2 * count, random)])
-            safe = np.vstack([safe, rows[self.p_feasible(rows, self.success(rows)[1]) >= confidence]])
+            safe = np.vstack([safe, rows[self.p_feasible(rows, self.success(rows)[1]) >= safe_level(confidence)]])
             safe = distinct(safe)[0]
             if len(safe) >= len(told) + 4 * count:
                 break

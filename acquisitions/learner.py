@@ -95,7 +95,7 @@ class Learner:
     ) -> "pd.DataFrame":
         """For each point: p_runs, p_feasible, feasible, and NAME and NAME_sd for each of `outputs`, by default all.
 
-        With a `confidence`, the column `safe` marks where p_feasible is at least that.
+        With a `confidence`, the column `safe` marks the conservative region: each point in it is at least that sure.
         """
         from shoalmap.acquisitions.tables import predictions
 

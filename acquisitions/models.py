@@ -4,6 +4,7 @@ Hyperparameters are searched afresh only on a ladder of sizes. Between rungs, a 
 rung below, which a resumed study repeats exactly. So remembering that search saves time and changes nothing.
 """
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,7 @@ from shoalmap.surrogates.conditions import Condition, Runs, Within
 from shoalmap.surrogates.feasibility import Feasibility
 from shoalmap.surrogates.regressor import GPRegressor
 
-RUNG_RATIO = 1.15
+RUNG_RATIO = 1.2
 
 Searches = dict[str | None, tuple[int, Any]]
 """For each output, and None for the classifier: the latest rung and the estimator fitted there."""
@@ -26,7 +27,7 @@ Searches = dict[str | None, tuple[int, Any]]
 def rung(count: int, ratio: float = RUNG_RATIO) -> int:
     """The largest size on the ladder that is not above `count`."""
     size = 0
-    while (following := max(size + 1, int(size * ratio))) <= count:
+    while (following := max(1, math.ceil(size * ratio))) <= count:
         size = following
     return size
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shoalmap.acquisitions.chart import Chart
+from shoalmap.acquisitions.chart import Chart, safe_level
 from shoalmap.study.errors import StudyError
 from shoalmap.study.space import Array, Space
 
@@ -23,7 +23,7 @@ def predictions(chart: Chart, points: Points, confidence: float | None, outputs:
         p_feasible = chart.p_feasible(rows, reliable) * allowed
         columns: dict[str, Any] = {"p_runs": p_runs, "p_feasible": p_feasible, "feasible": p_feasible > 0.5}
         if confidence is not None:
-            columns["safe"] = p_feasible >= confidence
+            columns["safe"] = p_feasible >= safe_level(confidence)
         for name in outputs:
             mean, sd = chart.regressor(name).predict(rows, return_std=True)
             # An output must not hide a column of ours, whatever it is called.

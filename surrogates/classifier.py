@@ -1,6 +1,6 @@
 """The crash classifier: a sign-observed Gaussian process, averaged over hypotheses by their evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -20,7 +20,7 @@ SEARCH_POINTS = 300
 """Hyperparameters are searched on at most this many points."""
 MODEL_POINTS = 1200
 """The posterior uses at most this many, chosen for what they add."""
-CHANCE_LOG_ODDS = {"none": 0.0, "border": -2.0, "anywhere": -3.0}
+CHANCE_LOG_ODDS = {"none": 0.0, "border": -3.5, "anywhere": -4.0}
 SIGN_LOG_ODDS = -3.0
 
 
@@ -42,7 +42,12 @@ class _Hypothesis:
     @property
     def score(self) -> float:
         """The log posterior odds, from the labels alone or from the labels given the sign's values."""
-        return self.peak.height + self.peak.fit.form.log_odds - (self.rival.height if self.rival else 0.0)
+        model, score = self.peak.fit, self.peak.height + self.peak.fit.form.log_odds
+        if not (self.rival and model.margin):
+            return score
+        # If the joint search fitted the values better than the rival's did, the labels deserve no credit for that.
+        own = Peak(model.margin, self.peak.position[-len(self.rival.position) :])
+        return score - max(self.rival.height, own.height)
 
     def refit(self, outcomes: Outcomes, steps: int) -> Self:
         rival = self.rival
@@ -56,7 +61,7 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
 
     Args:
         kernels: The kernel families to average over.
-        linear: Add a linear term to the kernel.
+        linear: Expect a nearly flat border, by giving the kernel's linear term more weight.
         length_scale: The prior's median in two dimensions. It grows with the cube's diagonal.
         noisy: Also consider that outcomes depend on the seed. Contradictory labels always make it do so.
         trust_sign: Expect the outputs given to `fit` to foretell crashes, rather than ask them to prove it.
@@ -67,8 +72,8 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         kernels: Sequence[str] = FAMILIES,
-        linear: bool = True,
-        length_scale: float = 0.4,
+        linear: bool = False,
+        length_scale: float = 0.45,
         noisy: bool = True,
         trust_sign: bool = False,
         draws: int = 0,
@@ -89,10 +94,15 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         """
         outcomes = self._pool(X, y, outputs)
         sample = outcomes.take(spread(len(outcomes), SEARCH_POINTS))
-        plain = self._with_chance(LabelForm(self.kernels[0], "none", self.length_scale, self.linear), sample, outcomes)
-        best = max(plain, key=lambda hypothesis: hypothesis.score).peak
-        plain += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 10)) for name in self.kernels[1:]]
-        self._settle(plain + self._with_signs(sample, outcomes, best.fit.form), outcomes)
+        found: list[_Hypothesis] = []
+        for chance in self._chances(outcomes):
+            form = LabelForm(self.kernels[0], chance, self.length_scale, self.linear, log_odds=CHANCE_LOG_ODDS[chance])
+            found.append(_pursue(_Hypothesis(form.fit(sample, None, 6)), found))
+        best = max(found, key=lambda hypothesis: hypothesis.score).peak
+        found += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 6)) for name in self.kernels[1:]]
+        for form, rival in self._sign_forms(sample, outcomes, best.fit.form):
+            found.append(_pursue(_Hypothesis(form.fit(sample, rival, 5), rival), found))
+        self._settle(found, outcomes)
         return self
 
     def updated(self, X: Any, y: Any, outputs: Any = None) -> Self:
@@ -103,7 +113,7 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         if not hypotheses:
             return new.fit(X, y, outputs)
         if len(outcomes) <= SEARCH_POINTS:
-            hypotheses = [known.refit(outcomes, 0) for known in hypotheses]
+            hypotheses = [known.refit(outcomes, 3 if known is hypotheses[0] else 0) for known in hypotheses]
         new._settle(hypotheses, outcomes)
         return new
 
@@ -167,30 +177,32 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         means = sums / np.where(counts > 0, counts, np.nan)
         return Outcomes(self.points_, totals(self._places, ran), totals(self._places, ~ran), means)
 
-    def _with_chance(self, form: LabelForm, sample: Outcomes, outcomes: Outcomes) -> list[_Hypothesis]:
-        """The form under each kind of chance that could apply."""
+    def _chances(self, outcomes: Outcomes) -> list[str]:
+        """The kinds of chance that could explain the outcomes."""
         kinds = [] if outcomes.contradictory else ["none"]
         if outcomes.contradictory or (self.noisy and outcomes.crashes.any() and outcomes.successes.any()):
             kinds += ["border"] if self.draws else ["border", "anywhere"]
-        forms = [replace(form, chance=kind, log_odds=CHANCE_LOG_ODDS[kind]) for kind in kinds]
-        return [_Hypothesis(form.fit(sample, None, 15)) for form in forms]
+        return kinds
 
-    def _with_signs(self, sample: Outcomes, outcomes: Outcomes, plain: LabelForm) -> list[_Hypothesis]:
+    def _sign_forms(
+        self, sample: Outcomes, outcomes: Outcomes, plain: LabelForm
+    ) -> Iterator[tuple[LabelForm, Peak[MarginModel]]]:
+        """Each promising output as an exact and as a loose sign, with the best fit of that output alone."""
         columns = usable_columns(sample)
-        hypotheses = []
         for column, below in shortlist(sample, columns, self.kernels[0]):
-            alone = [
-                fit_alone(family, sign, sample, None, 25)
-                for sign in readings(outcomes, column, below)
-                for family in self.kernels
-            ]
-            rival = max(alone, key=lambda peak: peak.height)
-            log_odds = plain.log_odds + (0.0 if self.trust_sign else SIGN_LOG_ODDS - np.log(len(columns)))
-            family = rival.fit.term.kernel.family
-            for exact in (True, False):
-                form = replace(plain, family=family, sign=rival.fit.sign, exact=exact, log_odds=log_odds)
-                hypotheses.append(_Hypothesis(form.fit(sample, rival, 20), rival))
-        return hypotheses
+            fits = [fit_alone(self.kernels[0], sign, sample, None, 50) for sign in readings(outcomes, column, below)]
+            best = max(fits, key=lambda peak: peak.height)
+            fits += [fit_alone(name, best.fit.sign, sample, best.position, 15) for name in self.kernels[1:]]
+            rival = max(fits, key=lambda peak: peak.height)
+            odds = 0.0 if self.trust_sign else SIGN_LOG_ODDS - np.log(len(columns))
+            form = replace(
+                plain, family=rival.fit.term.kernel.family, sign=rival.fit.sign, log_odds=plain.log_odds + odds
+            )
+            yield replace(form, exact=True), rival
+            yield form, rival
+            if plain.chance != "none" and not outcomes.contradictory:
+                # What looks like chance in the labels may be a border that only the sign makes clear.
+                yield replace(form, exact=True, chance="none", log_odds=odds), rival
 
     def _settle(self, hypotheses: list[_Hypothesis], outcomes: Outcomes) -> None:
         scores = [hypothesis.score for hypothesis in hypotheses]
@@ -207,6 +219,12 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
             best, rows = self.models_[0], self.points_[self._places]
             kernel = best.posterior.terms[0].kernel
             self._sampled = SampledLatent(kernel, best.noise, rows, self._ran, self.draws, self.random_state)
+
+
+def _pursue(hypothesis: _Hypothesis, others: Sequence[_Hypothesis]) -> _Hypothesis:
+    """Finish a search that has begun, unless it is already far behind."""
+    behind = any(other.score > hypothesis.score + 5 for other in others)
+    return hypothesis if behind else hypothesis.refit(hypothesis.peak.fit.outcomes, 15)
 
 
 def _can_explain(form: LabelForm, outcomes: Outcomes) -> bool:

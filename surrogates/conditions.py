@@ -155,7 +155,10 @@ class Within(Condition):
 def join_views(first: View, second: View) -> View:
     """The rows of both, for correlating. The belief is the second's alone."""
     latents = [
-        Latent(np.vstack([one.rows, other.rows]), *(np.hstack(pair) for pair in zip(one[1:], other[1:], strict=True)))
+        Latent(
+            np.vstack([one.features, other.features]),
+            *(np.hstack(pair) for pair in zip(one[1:], other[1:], strict=True)),
+        )
         for one, other in zip(first.latents, second.latents, strict=True)
     ]
     disagreement = np.hstack([first.disagreement, second.disagreement])

@@ -10,69 +10,73 @@ from shoalmap.surrogates.arrays import Array
 SQUARED_EXPONENTIAL = "squared_exponential"
 MATERN = "matern52"
 FAMILIES = (SQUARED_EXPONENTIAL, MATERN)
-VARIANCES = 4
-"""How many parameters follow the length scales."""
+DEGREE = 4
+
+
+def parameter_count(dimension: int) -> int:
+    return 2 + (1 + DEGREE) * dimension
+
+
+def expand(rows: Array) -> Array:
+    """Rows as kernels take them: 1, then the Legendre polynomials of each input, with unit variance over the cube."""
+    x = 2 * rows - 1
+    square = x * x
+    terms = [3**0.5 * x, 5**0.5 * (1.5 * square - 0.5), 7**0.5 * x * (2.5 * square - 1.5)]
+    return np.concatenate([np.ones((len(rows), 1)), *terms, (13.125 * square - 11.25) * square + 1.125], axis=1)
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """k(a, b) = variance * shape(|a - b| / length_scales) + constant + linear * <a, b> + quadratic * <a^2, b^2>.
+    """k(a, b) = variance * shape(|a - b| / length_scales) + the sum of trend * P(a) * P(b).
 
-    The trend's terms are Legendre polynomials of the unit cube, averaged over the inputs.
+    Each P is a Legendre polynomial of one input. Effects that simply add up are thus learned from few runs.
+    The methods take rows as `expand` gives them.
     """
 
     family: str
     length_scales: Array
     variance: float
-    constant: float
-    linear: float
-    quadratic: float
+    trend: Array
+    """The variance of each polynomial: the constant, degree 1 of every input, then degree 2, and so on."""
 
     @classmethod
     def from_logs(cls, family: str, logs: Array) -> Self:
         """The kernel whose parameters, in the order of the fields, have these logarithms."""
         values = np.exp(logs)
-        return cls(family, values[:-VARIANCES], *values[-VARIANCES:].tolist())
+        dimension = (len(logs) - 2) // (1 + DEGREE)
+        return cls(family, values[:dimension], values[dimension], values[dimension + 1 :])
 
     def __call__(self, left: Array, right: Array) -> Array:
-        covariance = self._trend(left) @ self._trend(right).T
+        covariance = (left * self.trend) @ right.T
         if self.variance:
             covariance += self._stationary(left, right)[0]
         return covariance
 
-    def diagonal(self, rows: Array) -> Array:
-        return self.variance + np.square(self._trend(rows)).sum(axis=1)
+    def diagonal(self, features: Array) -> Array:
+        return self.variance + np.square(features) @ self.trend
 
-    def gradient(self, rows: Array, weights: Array) -> Array:
-        """The gradient of sum(weights * k(rows, rows)) in the log parameters, for symmetric weights."""
-        dimension = rows.shape[1]
-        gradient = np.zeros(dimension + VARIANCES)
+    def gradient(self, features: Array, weights: Array) -> Array:
+        """The gradient of sum(weights * k(features, features)) in the log parameters, for symmetric weights."""
+        dimension = len(self.length_scales)
+        gradient = np.zeros(parameter_count(dimension))
         if self.variance:
-            stationary, slope = self._stationary(rows, rows, with_slope=True)
-            pull = weights * slope
-            scaled = (rows - 0.5) / self.length_scales
-            gradient[:dimension] = 2 * (pull.sum(axis=1) @ scaled**2 - (scaled * (pull @ scaled)).sum(axis=0))
+            stationary, slope = self._stationary(features, features, with_slope=True)
+            pull, scaled = weights * slope, self._scaled(features)
+            gradient[:dimension] = 2 * (pull.sum(axis=1) @ scaled**2 - np.einsum("ij,ij->j", scaled, pull @ scaled))
             gradient[dimension] = np.vdot(weights, stationary)
-        trend = self._trend(rows)
-        by_term = (trend * (weights @ trend)).sum(axis=0)
-        gradient[dimension + 1 :] = np.add.reduceat(by_term, [0, 1, 1 + dimension])
+        gradient[dimension + 1 :] = self.trend * np.einsum("ij,ij->j", features, weights @ features)
         return gradient
 
-    def _trend(self, rows: Array) -> Array:
-        count, dimension = rows.shape
-        centred = 2 * rows - 1
-        terms = np.empty((count, 1 + 2 * dimension))
-        terms[:, 0] = self.constant**0.5
-        terms[:, 1 : 1 + dimension] = centred * (3 * self.linear / dimension) ** 0.5
-        terms[:, 1 + dimension :] = (centred**2 - 1 / 3) * (11.25 * self.quadratic / dimension) ** 0.5
-        return terms
+    def _scaled(self, features: Array) -> Array:
+        """Centred rows in length scales, recovered from the polynomials of degree 1."""
+        return features[:, 1 : 1 + len(self.length_scales)] / (12**0.5 * self.length_scales)
 
     def _stationary(self, left: Array, right: Array, with_slope: bool = False) -> tuple[Array, Array]:
         """The stationary part and, if asked, its derivative in -r^2 / 2. Worked in place: this is the hot loop."""
-        left, right = (left - 0.5) / self.length_scales, (right - 0.5) / self.length_scales
+        left, right = self._scaled(left), self._scaled(right)
         exponent = left @ right.T
-        exponent -= 0.5 * (left * left).sum(axis=1)[:, None]
-        exponent -= 0.5 * (right * right).sum(axis=1)
+        exponent -= 0.5 * np.einsum("ij,ij->i", left, left)[:, None]
+        exponent -= 0.5 * np.einsum("ij,ij->i", right, right)
         if self.family == SQUARED_EXPONENTIAL:
             # Beyond this, products of covariances are denormal numbers, which are very slow.
             value = np.exp(np.maximum(exponent, -100.0, out=exponent), out=exponent)

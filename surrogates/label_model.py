@@ -5,21 +5,21 @@ that only labels show. For an exact sign the offset is a constant, which is the 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from shoalmap.surrogates.arrays import Array, Indices
-from shoalmap.surrogates.kernels import VARIANCES, Kernel
+from shoalmap.surrogates.kernels import Kernel, expand, parameter_count
 from shoalmap.surrogates.posterior import Latent, Posterior, Term, prior_covariance
 from shoalmap.surrogates.propagation import Labels, propagate
 from shoalmap.surrogates.search import OFF, Peak, Prior, climb
 from shoalmap.surrogates.warps import Warp
 
 HARD_NOISE = 1e-7
-TOLERANCE = 0.02
+TOLERANCE = 0.04
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Outcomes:
 
     def take(self, chosen: Indices) -> Self:
         return type(self)(self.rows[chosen], self.successes[chosen], self.crashes[chosen], self.outputs[chosen])
+
+    @cached_property
+    def features(self) -> Array:
+        return expand(self.rows)
 
     @cached_property
     def contradictory(self) -> bool:
@@ -67,30 +71,16 @@ class LabelForm:
     family: str
     chance: str = "none"
     """`none`, `border` for seeds that matter near the border, or `anywhere` for crashes that strike at random too."""
-    length_scale: float = 0.4
+    length_scale: float = 0.45
     linear: bool = False
     sign: Sign | None = None
     exact: bool = False
     """Whether the sign alone decides."""
     log_odds: float = 0.0
 
-    def prior(self, dimension: int) -> Prior:
-        """Over the label noise, the flake, the labels' own kernel and, with a sign, its kernel and nugget."""
-        noise = {"none": (HARD_NOISE, 0.0), "border": (0.05, 1.5), "anywhere": (1e-4, 2.0)}[self.chance]
-        chance = Prior.log_normal(noise, (0.05, 0.55) if self.chance == "anywhere" else OFF)
-        scales = Prior.length_scales(dimension, self.length_scale, 0.5, 0.6)
-        if self.sign is None:
-            linear = (1.0, 1.5) if self.linear else OFF
-            return Prior.join(chance, scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0), linear, OFF))
-        if self.exact:
-            offset = Prior.log_normal(*[(1.0, 0.0)] * dimension, OFF, (1.0, 0.0), OFF, OFF)
-        else:
-            offset = Prior.join(scales, Prior.log_normal((0.5, 1.5), (2.0, 0.0), OFF, OFF))
-        return Prior.join(chance, offset, margin_prior(dimension))
-
     def fit(self, outcomes: Outcomes, start: "Peak[Any] | None", steps: int) -> "Peak[LabelModel]":
         """Climb from the prior's centre, from a fit of the sign alone, or from an earlier fit and its sites."""
-        prior = self.prior(outcomes.rows.shape[1])
+        prior = _prior(outcomes.rows.shape[1], self.chance, self.length_scale, self.linear, bool(self.sign), self.exact)
         position, sites = np.zeros(prior.basis.shape[1]), np.zeros((2, len(outcomes), 2))
         if start:
             position[-len(start.position) :] = start.position
@@ -108,10 +98,31 @@ class LabelForm:
         return climb(fit_at, prior, position, steps)
 
 
+@cache
+def _prior(dimension: int, chance: str, length_scale: float, linear: bool, signed: bool, exact: bool) -> Prior:
+    """Over the label noise, the flake, the labels' own kernel and, with a sign, its kernel and nugget."""
+    noise = {"none": (HARD_NOISE, 0.0), "border": (0.05, 1.5), "anywhere": (1e-4, 2.0)}[chance]
+    luck = Prior.log_normal(noise, (0.05, 0.55) if chance == "anywhere" else OFF)
+    scales = Prior.length_scales(dimension, length_scale, 0.5, 1.1)
+    if not signed:
+        trend = Prior.trend(dimension, (1.0 if linear else 0.1, 0.03, 0.003, 0.0003), 1.5, 1.5)
+        return Prior.join(luck, scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0)), trend)
+    if exact:
+        offset = Prior.log_normal(*[(1.0, 0.0)] * dimension, OFF, (1.0, 0.0))
+    else:
+        offset = Prior.join(scales, Prior.log_normal((0.5, 1.0), (2.0, 0.0)))
+    return Prior.join(luck, offset, Prior.trend(dimension), margin_prior(dimension))
+
+
+@cache
 def margin_prior(dimension: int) -> Prior:
     """Over a warning sign's kernel and nugget."""
-    variances = Prior.log_normal((4.0, 2.5), (10.0, 0.0), (0.3, 2.5), (0.03, 2.5), (1e-5, 4.0))
-    return Prior.join(Prior.length_scales(dimension, 0.4, 0.6, 0.7), variances)
+    return Prior.join(
+        Prior.length_scales(dimension, 0.4, 0.6, 1.1),
+        Prior.log_normal((4.0, 2.5), (10.0, 0.0)),
+        Prior.trend(dimension, (0.3, 0.1, 0.01, 0.001), 2.5),
+        Prior.log_normal((1e-5, 4.0)),
+    )
 
 
 class MarginModel:
@@ -122,7 +133,9 @@ class MarginModel:
         self.sign, self.seen = sign, np.isfinite(margins)
         self.nugget, self.counts = float(np.exp(logs[-1])), outcomes.successes[self.seen]
         self.term = Term(Kernel.from_logs(family, logs[:-1]))
-        self.posterior = Posterior([self.term], outcomes.rows[self.seen], margins[self.seen], self.counts / self.nugget)
+        self.posterior = Posterior(
+            [self.term], outcomes.features[self.seen], margins[self.seen], self.counts / self.nugget
+        )
         slopes = sign.warp.slope(outcomes.outputs[self.seen, sign.column]) / abs(sign.unit)
         self.log_evidence = self.posterior.log_evidence + float(np.log(slopes).sum())
 
@@ -139,21 +152,21 @@ class LabelModel:
     def __init__(self, form: LabelForm, outcomes: Outcomes, logs: Array, sites: Array) -> None:
         self.form, self.outcomes = form, outcomes
         self.noise, self.flake = np.exp(logs[:2]).tolist()
-        rows, split = outcomes.rows, 2 + outcomes.rows.shape[1] + VARIANCES
+        features, split = outcomes.features, 2 + parameter_count(outcomes.rows.shape[1])
         kernel = Kernel.from_logs(form.family, logs[2:split])
         self.margin = MarginModel(form.family, form.sign, outcomes, logs[split:]) if form.sign else None
         if self.margin:
             shown = self.margin.posterior
-            self._terms = [self.margin.term, Term(kernel, len(shown.rows))]
-            self._rows = np.vstack([shown.rows, rows])
-            self._covariance = prior_covariance(self._terms, self._rows)
-            cross, own = np.split(self._covariance[:, len(shown.rows) :], [len(shown.rows)])
+            self._terms = [self.margin.term, Term(kernel, len(shown.features))]
+            self._features = np.vstack([shown.features, features])
+            self._covariance = prior_covariance(self._terms, self._features)
+            cross, own = np.split(self._covariance[:, len(shown.features) :], [len(shown.features)])
             explained = shown.whiten(cross)
             mean, covariance = shown.weights @ cross, own - explained.T @ explained
         else:
-            self._terms, self._rows = [Term(kernel)], rows
-            mean = np.zeros(len(rows))
-            self._covariance = covariance = prior_covariance(self._terms, rows)
+            self._terms, self._features = [Term(kernel)], features
+            mean = np.zeros(len(features))
+            self._covariance = covariance = prior_covariance(self._terms, features)
 
         counts = np.column_stack([outcomes.successes, outcomes.crashes])
         points, crashed = np.nonzero(counts)
@@ -171,7 +184,7 @@ class LabelModel:
         if self.margin:
             means = np.append(self.margin.posterior.means, means)
             precisions = np.append(self.margin.posterior.precisions, precisions)
-        return Posterior(self._terms, self._rows, means, precisions, self._covariance)
+        return Posterior(self._terms, self._features, means, precisions, self._covariance)
 
     def gradient(self) -> Array:
         """Once the sites have settled, the evidence has the gradient of their Gaussian likelihood."""
@@ -180,7 +193,7 @@ class LabelModel:
         return np.concatenate([by_chance, self.posterior.gradient(self._terms[-1]), by_margin])
 
     def at(self, rows: Array) -> Latent:
-        return self.posterior.at(rows)
+        return self.posterior.at(expand(rows))
 
     def p_runs(self, mean: Array, sd: Array) -> Array:
         return (1 - self.flake) * ndtr(mean / np.sqrt(sd**2 + self.noise))
@@ -194,9 +207,9 @@ class LabelModel:
     def shown_share(self, latent: Latent) -> Array:
         """The share of the latent's variance that the sign of one surviving run would explain."""
         if not self.margin:
-            return np.zeros(len(latent.rows))
-        margin = self.posterior.at(latent.rows, [self.margin.term])
-        shared = self.margin.term.kernel.diagonal(latent.rows) - (margin.explained * latent.explained).sum(axis=0)
+            return np.zeros(len(latent.features))
+        margin = self.posterior.at(latent.features, [self.margin.term])
+        shared = self.margin.term.kernel.diagonal(latent.features) - (margin.explained * latent.explained).sum(axis=0)
         return np.minimum(shared**2 / (latent.sd**2 * (margin.sd**2 + self.margin.nugget)), 1.0)
 
     def held_out(self) -> Array:
@@ -213,6 +226,6 @@ class LabelModel:
         """The sign's value where the latent is zero, with the offset taken at the runs nearest the border."""
         assert self.margin and self.form.sign
         whole = self.at(self.outcomes.rows)
-        offsets = whole.mean - self.posterior.at(whole.rows, [self.margin.term]).mean
+        offsets = whole.mean - self.posterior.at(whole.features, [self.margin.term]).mean
         nearest = np.argsort(np.abs(whole.mean))[: max(3, len(offsets) // 4)]
         return self.form.sign.output(-float(np.median(offsets[nearest])))

@@ -5,7 +5,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.special import ndtr
 
 from shoalmap.surrogates.arrays import Array, Mask
-from shoalmap.surrogates.kernels import Kernel
+from shoalmap.surrogates.kernels import Kernel, expand
 
 CHAINS = 200
 WARM_UP = 10
@@ -15,8 +15,8 @@ class SampledLatent:
     """Draws of latent plus noise at each run, restricted to the observed signs."""
 
     def __init__(self, kernel: Kernel, noise: float, rows: Array, ran: Mask, draws: int, seed: int) -> None:
-        self._kernel, self._noise, self._rows = kernel, noise, rows
-        self._factor = cholesky(kernel(rows, rows) + noise * np.eye(len(rows)), lower=True)
+        self._kernel, self._noise, self._features = kernel, noise, expand(rows)
+        self._factor = cholesky(kernel(self._features, self._features) + noise * np.eye(len(rows)), lower=True)
         walls = np.where(ran, 1.0, -1.0)[:, None] * self._factor
         # Every chain starts well inside the cone, at a typical distance from its tip.
         inside = solve_triangular(walls, np.ones(len(rows)), lower=True)
@@ -29,8 +29,9 @@ class SampledLatent:
         self._whitened = np.vstack(kept[WARM_UP:])
 
     def p_runs(self, rows: Array) -> Array:
-        explained = solve_triangular(self._factor, self._kernel(self._rows, rows), lower=True)
-        variance = np.maximum(self._kernel.diagonal(rows) - (explained**2).sum(axis=0), 0.0) + self._noise
+        features = expand(rows)
+        explained = solve_triangular(self._factor, self._kernel(self._features, features), lower=True)
+        variance = np.maximum(self._kernel.diagonal(features) - (explained**2).sum(axis=0), 0.0) + self._noise
         return ndtr(self._whitened @ explained / np.sqrt(variance)).mean(axis=0)
 
 

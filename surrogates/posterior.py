@@ -26,7 +26,7 @@ class Term:
 class Latent(NamedTuple):
     """The posterior at some rows."""
 
-    rows: Array
+    features: Array
     mean: Array
     sd: Array
     prior_sd: Array
@@ -34,12 +34,12 @@ class Latent(NamedTuple):
     """One column for each row. Inner products of columns are what the data took from the prior covariance."""
 
 
-def prior_covariance(terms: Sequence[Term], rows: Array) -> Array:
-    """The covariance of what the sites at `rows` see."""
-    covariance = terms[0].kernel(rows, rows)
+def prior_covariance(terms: Sequence[Term], features: Array) -> Array:
+    """The covariance of what the sites at `features` see."""
+    covariance = terms[0].kernel(features, features)
     for term in terms[1:]:
-        covariance[term.first :, term.first :] += term.kernel(rows[term.first :], rows[term.first :])
-    covariance.flat[:: len(rows) + 1] *= 1 + JITTER
+        covariance[term.first :, term.first :] += term.kernel(features[term.first :], features[term.first :])
+    covariance.flat[:: len(features) + 1] *= 1 + JITTER
     return covariance
 
 
@@ -55,14 +55,14 @@ def factorise(covariance: Array, root_precisions: Array) -> Array:
 
 
 class Posterior:
-    """The latent function, after site i has seen `means[i]` at `rows[i]` with variance `1 / precisions[i]`."""
+    """The latent function, after site i has seen `means[i]` at `features[i]` with variance `1 / precisions[i]`."""
 
     def __init__(
-        self, terms: Sequence[Term], rows: Array, means: Array, precisions: Array, covariance: Array | None = None
+        self, terms: Sequence[Term], features: Array, means: Array, precisions: Array, covariance: Array | None = None
     ) -> None:
-        self.terms, self.rows, self.means, self.precisions = terms, rows, means, precisions
+        self.terms, self.features, self.means, self.precisions = terms, features, means, precisions
         roots = np.sqrt(precisions)
-        factor = factorise(prior_covariance(terms, rows) if covariance is None else covariance, roots)
+        factor = factorise(prior_covariance(terms, features) if covariance is None else covariance, roots)
         self._log_determinant = 2 * np.log(factor.diagonal() / roots).sum()
         self._whitener = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         self._whitener *= roots
@@ -74,7 +74,7 @@ class Posterior:
     def log_evidence(self) -> float:
         """The log density of the site means."""
         misfit = self._whitened_means @ self._whitened_means
-        return float(-0.5 * (misfit + self._log_determinant + len(self.rows) * np.log(2 * np.pi)))
+        return float(-0.5 * (misfit + self._log_determinant + len(self.features) * np.log(2 * np.pi)))
 
     @cached_property
     def sensitivity(self) -> Array:
@@ -83,27 +83,27 @@ class Posterior:
 
     def gradient(self, term: Term) -> Array:
         """The gradient of the log evidence in the log parameters of one term's kernel."""
-        return term.kernel.gradient(self.rows[term.first :], self.sensitivity[term.first :, term.first :])
+        return term.kernel.gradient(self.features[term.first :], self.sensitivity[term.first :, term.first :])
 
     def whiten(self, covariances: Array) -> Array:
         """Covariances with the sites, one column for each quantity, as covariances with independent unit sites."""
         return blas.dtrmm(1.0, self._whitener, covariances.T, side=1, lower=True, trans_a=True).T
 
-    def at(self, rows: Array, terms: Sequence[Term] | None = None) -> Latent:
+    def at(self, features: Array, terms: Sequence[Term] | None = None) -> Latent:
         """The posterior of the sum of `terms`, or of all."""
         terms = terms or self.terms
-        cross = terms[0].kernel(self.rows, rows)
+        cross = terms[0].kernel(self.features, features)
         for term in terms[1:]:
-            cross[term.first :] += term.kernel(self.rows[term.first :], rows)
-        explained = self.whiten(cross) if len(rows) else cross
-        prior = sum(term.kernel.diagonal(rows) for term in terms)
+            cross[term.first :] += term.kernel(self.features[term.first :], features)
+        explained = self.whiten(cross) if len(features) else cross
+        prior = sum(term.kernel.diagonal(features) for term in terms)
         variance = np.maximum(prior - np.einsum("ij,ij->j", explained, explained), 0.0) + JITTER * prior
-        return Latent(rows, self._whitened_means @ explained, np.sqrt(variance), np.sqrt(prior), explained)
+        return Latent(features, self._whitened_means @ explained, np.sqrt(variance), np.sqrt(prior), explained)
 
     def covariance(self, left: Latent, right: Latent) -> Array:
-        covariance = self.terms[0].kernel(left.rows, right.rows)
+        covariance = self.terms[0].kernel(left.features, right.features)
         for term in self.terms[1:]:
-            covariance += term.kernel(left.rows, right.rows)
+            covariance += term.kernel(left.features, right.features)
         covariance -= left.explained.T @ right.explained
         return covariance
 

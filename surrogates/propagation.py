@@ -13,7 +13,7 @@ from scipy.special import log_ndtr
 from shoalmap.surrogates.arrays import Array, Indices, totals
 from shoalmap.surrogates.posterior import factorise
 
-DAMPING = 0.7
+DAMPING = 0.8
 MAX_SWEEPS = 60
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -48,7 +49,14 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         self.noise_model_: ValueModel | None = None
         values = self._pool(X, y)
         sample = values.take(spread(len(values), SEARCH_POINTS))
-        self._settle([form.fit(sample, None, 40) for form in self._forms(values)], values)
+        first = [form.fit(sample, None, 50) for form in self._forms(values)]
+        peaks = [first[at] for at in contenders([_score(peak) for peak in first], 3)]
+        # Only the warps that did well are tried with the other kernels, and with noise.
+        for peak in peaks[:2]:
+            peaks += [replace(peak.fit.form, family=name).fit(sample, peak.position, 15) for name in self.kernels[1:]]
+        best = peaks[0].fit.form
+        peaks.append(replace(best, noisy=True, log_odds=best.log_odds - 2).fit(sample, None, 20))
+        self._settle(peaks, values)
         return self
 
     def updated(self, X: Any, y: Any) -> Self:
@@ -63,7 +71,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         if not peaks:
             return new.fit(X, y)
         if len(values) <= SEARCH_POINTS:
-            peaks = [peak.fit.form.fit(values, peak.position, 5 if len(values) < 60 else 0) for peak in peaks]
+            steps = [4, *[4 * (len(values) < 40)] * len(peaks)]
+            peaks = [peak.fit.form.fit(values, peak.position, steps[at]) for at, peak in enumerate(peaks)]
         new._settle(peaks, values)
         return new
 
@@ -141,10 +150,10 @@ class GPRegressor(RegressorMixin, BaseEstimator):
                 choices.append((log, None, -1.0))
                 if self.origins is not None and not np.isnan(self.origins).all():
                     choices.append((log, self.origins, -1.0))
-        return [ValueForm(family, *choice) for choice in choices for family in self.kernels]
+        return [ValueForm(self.kernels[0], *choice) for choice in choices]
 
     def _settle(self, peaks: list[Peak[ValueModel]], values: Values) -> None:
-        scores = [peak.height + peak.fit.form.log_odds for peak in peaks]
+        scores = [_score(peak) for peak in peaks]
         self.peaks_ = [peaks[at] for at in contenders(scores, 4)]
         kept, self.weights_ = weigh(scores, 4 if len(values) <= SEARCH_POINTS else 1)
         self.models_ = [peaks[at].fit for at in kept]
@@ -152,6 +161,10 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         self._unused = ~np.isin(np.arange(len(values)), used)
         if len(values) > SEARCH_POINTS:
             self.models_ = [peaks[at].fit.form.fit(values.take(used), peaks[at].position, 0).fit for at in kept]
+
+
+def _score(peak: Peak[ValueModel]) -> float:
+    return peak.height + peak.fit.form.log_odds
 
 
 def _fit_noise(rows: Array, squares: Array, freedom: Array) -> ValueModel:

@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 from scipy.optimize import fmin_l_bfgs_b
 
 from shoalmap.surrogates.arrays import Array
+from shoalmap.surrogates.kernels import DEGREE
 
 REACH = 5.0
 """How many prior deviations the search may go from the centre."""
@@ -35,6 +36,19 @@ class Prior:
         """Length scales that vary together by one log spread and apart by another. They grow with the diagonal."""
         centre = np.full(dimension, np.log(median * np.sqrt(dimension / 2)))
         return cls(centre, np.column_stack([np.full(dimension, shared), own * np.eye(dimension)]))
+
+    @classmethod
+    def trend(cls, dimension: int, medians: Sequence[float] = (), shared: float = 0.0, own: float = 0.0) -> Self:
+        """A trend whose first degrees have these median variances, summed over the inputs. The rest are off.
+
+        Each degree varies by the `shared` log spread. By the `own` one, each input varies in strength and in curvature.
+        """
+        variances = np.pad(np.array(medians, float), (0, DEGREE - len(medians)))
+        each_input = np.kron([[1.0, 0.0], [1.0, 1.0], [1.0, 1.5], [1.0, 2.0]], np.eye(dimension))
+        basis = np.hstack([shared * np.repeat(np.eye(DEGREE), dimension, axis=0), own * each_input])
+        basis[np.repeat(variances == 0, dimension)] = 0
+        with np.errstate(divide="ignore"):
+            return cls(np.repeat(np.log(variances / dimension), dimension), basis[:, basis.any(axis=0)])
 
     @classmethod
     def join(cls, *priors: Self) -> Self:
@@ -88,7 +102,7 @@ def climb(fit_at: Callable[[Array], FitT], prior: Prior, start: Array | None, st
         return -peak.height, (position - peak.fit.gradient() @ prior.basis) / scale
 
     bounds = [((-REACH - at) * scale, (REACH - at) * scale) for at in start]
-    fmin_l_bfgs_b(descent, np.zeros(len(start)), bounds=bounds, maxfun=steps, maxls=5, pgtol=0.1 / scale, factr=1e11)
+    fmin_l_bfgs_b(descent, np.zeros(len(start)), bounds=bounds, maxfun=steps, maxls=10, pgtol=0.1 / scale, factr=1e11)
     return best
 
 

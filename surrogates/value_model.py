@@ -1,16 +1,16 @@
 """One hypothesis about an output: a kernel family, a warp of the output, and linear or log inputs."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
 
 from shoalmap.surrogates.arrays import Array, Indices
-from shoalmap.surrogates.kernels import Kernel
+from shoalmap.surrogates.kernels import Kernel, expand
 from shoalmap.surrogates.posterior import Latent, Posterior, Term
 from shoalmap.surrogates.search import Peak, Prior, climb
-from shoalmap.surrogates.warps import Warp, log_inputs, scale_of
+from shoalmap.surrogates.warps import Warp, log_inputs
 
 
 @dataclass(frozen=True)
@@ -40,28 +40,39 @@ class ValueForm:
     """Given when the inputs go on a log scale; see `log_inputs`."""
     log_odds: float = 0.0
     """Prior odds against the plainest form."""
+    noisy: bool = False
+    """Whether a large nugget is expected. One search seldom finds both that peak and the exact one."""
 
-    def prior(self, dimension: int) -> Prior:
-        """Over the kernel's parameters, then the nugget, then a factor on the warp's width."""
-        width = (1.0, 1.5 * (self.warp.kind == "asinh"))
-        variances = Prior.log_normal((1.0, 2.5), (1.0, 0.0), (0.1, 2.5), (0.03, 2.5), (1e-5, 4.0), width)
-        return Prior.join(Prior.length_scales(dimension, 0.5, 0.7, 0.7), variances)
+    def features(self, rows: Array) -> Array:
+        return expand(rows if self.origins is None else log_inputs(rows, self.origins))
 
     def fit(self, values: Values, start: Array | None, steps: int) -> "Peak[ValueModel]":
-        return climb(partial(ValueModel, self, values), self.prior(values.rows.shape[1]), start, steps)
+        prior = _prior(values.rows.shape[1], self.warp.kind == "asinh", self.noisy)
+        return climb(partial(ValueModel, self, values, self.features(values.rows)), prior, start, steps)
+
+
+@cache
+def _prior(dimension: int, free_width: bool, noisy: bool) -> Prior:
+    """Over the kernel's parameters, then the nugget, then a factor on the warp's width."""
+    return Prior.join(
+        Prior.length_scales(dimension, 0.5, 0.7, 1.1),
+        Prior.log_normal((1.0, 2.5), (1.0, 0.0)),
+        Prior.trend(dimension, (0.1, 0.03, 0.003, 0.0003), 2.5),
+        Prior.log_normal((0.02, 2.0) if noisy else (1e-6, 4.0), (1.0, 1.0 * free_width)),
+    )
 
 
 class ValueModel:
     """Gaussian process regression of the warped, standardised output."""
 
-    def __init__(self, form: ValueForm, values: Values, logs: Array) -> None:
+    def __init__(self, form: ValueForm, values: Values, features: Array, logs: Array) -> None:
         self.form, self.values = form, values
         self.nugget = float(np.exp(logs[-2]))
         self.warp = replace(form.warp, width=form.warp.width * np.exp(logs[-1]))
         self._centre, self._scale, targets, self._noise, self._log_jacobian = self._standardise(self.warp)
         term = Term(Kernel.from_logs(form.family, logs[:-2]))
         precisions = values.counts / (self._noise + self.nugget)
-        self.posterior = Posterior([term], self._inputs(values.rows), targets, precisions)
+        self.posterior = Posterior([term], features, targets, precisions)
 
     @property
     def log_evidence(self) -> float:
@@ -79,7 +90,7 @@ class ValueModel:
         return np.append(self.posterior.gradient(self.posterior.terms[0]), [self.nugget * by_noise.sum(), by_width])
 
     def at(self, rows: Array) -> Latent:
-        return self.posterior.at(self._inputs(rows))
+        return self.posterior.at(self.form.features(rows))
 
     def to_latent(self, values: Array) -> Array:
         return (self.warp(values) - self._centre) / self._scale
@@ -94,12 +105,10 @@ class ValueModel:
         slope = self.warp.slope(self.to_output(latent.mean, latent.sd)[0]) / self._scale if variances.any() else 0.0
         return self.nugget + variances * slope**2
 
-    def _inputs(self, rows: Array) -> Array:
-        return rows if self.form.origins is None else log_inputs(rows, self.form.origins)
-
     def _standardise(self, warp: Warp) -> tuple[float, float, Array, Array, float]:
         warped = warp(self.values.means)
-        centre = float(warped.mean())
-        scale = scale_of(warped) if len(warped) > 1 else 1.0
+        centre = float(warped.sum()) / len(warped)
+        warped -= centre
+        scale = max(float(warped @ warped / len(warped)) ** 0.5, 1e-9) if len(warped) > 1 else 1.0
         slope = warp.slope(self.values.means) / scale
-        return centre, scale, (warped - centre) / scale, self.values.variances * slope**2, float(np.log(slope).sum())
+        return centre, scale, warped / scale, self.values.variances * slope**2, float(np.log(slope).sum())

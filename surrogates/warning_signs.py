@@ -55,7 +55,7 @@ def shortlist(outcomes: Outcomes, columns: Sequence[int], family: str) -> list[t
     scores = {}
     for column in sorted(set(columns) & set(usable_columns(sample))):
         model = fit_alone(family, readings(sample, column, below=True)[0], sample, None, 15).fit
-        at = model.posterior.at(sample.rows)
+        at = model.posterior.at(sample.features)
         mean, variance = at.mean, at.sd**2 + model.nugget
         mean[model.seen], variance[model.seen] = model.posterior.held_out()
         for below in (True, False):
