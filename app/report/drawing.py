@@ -1,6 +1,7 @@
 """The look that all figures share, and an input as an axis."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from shoalmap.report.words import number
+from shoalmap.report.words import digits_for, number
 from shoalmap.study.inputs import Input
 from shoalmap.study.space import Array
 
@@ -59,7 +61,7 @@ class Picture(Figure):
     def rendered(self, kind: str) -> bytes:
         buffer = io.BytesIO()
         with styled():
-            self.savefig(buffer, format=kind, dpi=160)
+            self.savefig(buffer, format=kind, dpi=160 if kind == "png" else 110)
         return buffer.getvalue()
 
     def _repr_png_(self) -> bytes:
@@ -70,13 +72,16 @@ def panels(count: int, height: float, *, across: int = 3, width: float = WIDTH) 
     """`height` is that of one row."""
     columns = min(count, across)
     rows = -(-count // columns)
-    figure = Picture(figsize=(width, height * rows + 0.4), layout="constrained")
+    figure = Picture(figsize=(width, height * rows + 0.4), layout=ConstrainedLayoutEngine(hspace=0.07, wspace=0.05))
     return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
 
 
-def legend_below(figure: Figure, handles: list[Any], columns: int = 6) -> None:
+def legend_below(figure: Figure, handles: list[Any]) -> None:
+    """Each label once, in as few rows as fit."""
     by_label = {handle.get_label(): handle for handle in handles}
     if by_label:
+        inches = sum(0.55 + 0.075 * len(label) for label in by_label)
+        columns = math.ceil(len(by_label) / math.ceil(inches / figure.get_figwidth()))
         figure.legend(by_label.values(), by_label.keys(), loc="outside lower center", ncols=columns)
 
 
@@ -88,7 +93,7 @@ def plain(text: object, longest: int = 40) -> str:
 
 def tick(axis: Axis, low: float, high: float, *, log: bool = False, whole: bool = False, most: int = 5) -> None:
     """A few ticks, each labelled with its whole value."""
-    digits = 4 + max(0, int(np.log10(max(abs(low), abs(high)) / (high - low)))) if high > low else 4
+    digits = 1 + digits_for(low, high)
     if log and high > 8 * low:
         axis.set_major_locator(
             LogLocator(subs=(1, 2, 5) if high < 10 ** (most / 2.4) * low else (1,), numticks=most + 1)
@@ -140,7 +145,8 @@ class Scale:
         axes.set(**{side + key: value for key, value in settings.items()})
         axis = axes.xaxis if side == "x" else axes.yaxis
         if choices := self.spec.choices:
-            slant = {"rotation": 40, "ha": "right"} if side == "x" and len("".join(map(str, choices))) > 20 else {}
+            crowded = side == "x" and len("".join(map(str, choices))) > 20
+            slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if crowded else {}
             axis.set_ticks(range(len(choices)), [plain(choice, 16) for choice in choices], **slant)
         else:
             tick(axis, *self.ends, log=self.spec.log, whole=self.spec.integer)

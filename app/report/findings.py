@@ -1,15 +1,15 @@
 """What the models say across the input space, worked out once for every part of the report."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
 from shoalmap.acquisitions.design import allowed_sample
+from shoalmap.report.cuts import Cut
 from shoalmap.report.drawing import Scale
 from shoalmap.study.inputs import Point
 from shoalmap.study.space import Array
@@ -21,20 +21,6 @@ if TYPE_CHECKING:
 SURE = 0.95
 _SAMPLE = 4096
 _SWAPS = 512
-
-
-@dataclass(frozen=True)
-class Cut:
-    """A line or a plane through the reference design. Arrays on a plane have the second input down their rows."""
-
-    scales: tuple[Scale, ...]
-    grids: tuple[Array, ...]
-    points: pd.DataFrame
-    allowed: Array
-    p_feasible: Array
-
-    def shaped(self, values: Any) -> Array:
-        return np.asarray(values, float).reshape(self.p_feasible.shape)
 
 
 class Findings:
@@ -53,6 +39,7 @@ class Findings:
             self.met &= limit.holds(self.history.outputs.get(name, np.nan))
         self.best = self.learner.best()
         self.safe_word = "feasible" if self.study.limits else "safe"
+        self._along: dict[Cut, Array] = {}
 
     def frame(self, rows: Array) -> pd.DataFrame:
         return pd.DataFrame(self.space.decode_columns(rows))
@@ -111,24 +98,21 @@ class Findings:
         rows = rows[chance >= SURE * chance.max()]
         return self.space.decode(rows[[np.square(rows - 0.5).sum(axis=1).argmin()]])[0]
 
-    def cut(self, scales: tuple[Scale, ...], count: int) -> Cut:
-        grids = tuple(scale.grid(count) for scale in scales)
-        mesh = np.meshgrid(*grids)
-        moved = {scale.name: scale.values(along.ravel()) for scale, along in zip(scales, mesh, strict=True)}
-        points = pd.DataFrame((self.reference if len(scales) < len(self.scales) else {}) | moved)
-        allowed = self.space.allowed_columns(points).reshape(mesh[0].shape)
-        return Cut(scales, grids, points, allowed, self.predict(points)["p_feasible"].to_numpy().reshape(allowed.shape))
-
     @cached_property
     def cuts(self) -> list[Cut]:
         """What the map shows: the whole space, or planes along the three inputs that matter most."""
         scales = self.leading(3)
         if len(scales) < 3:
-            return [self.cut(tuple(scales), 400 if len(scales) == 1 else 110)]
-        return [self.cut(pair, 50) for pair in combinations(scales, 2)]
+            return [Cut(tuple(scales), {}, 80)]
+        return [Cut(pair, self.reference, 36) for pair in combinations(scales, 2)]
+
+    def p_feasible(self, cut: Cut) -> Array:
+        if cut not in self._along:
+            self._along[cut] = cut.probabilities(lambda points: self.predict(points)[["p_feasible"]])[0]
+        return self._along[cut]
 
     @cached_property
     def sites(self) -> pd.DataFrame:
-        """For each distinct point: its first run's place, and how many of its runs there are, ran, and met the limits."""
+        """For each distinct point: where its first run is, and how many runs it had, finished, and met the limits."""
         each = pd.DataFrame({"first": range(len(self.runs)), "runs": 1, "ran": self.history.ran, "met": self.met})
         return each.groupby(self.site).agg({"first": "min", "runs": "sum", "ran": "sum", "met": "sum"})

@@ -6,9 +6,9 @@ from typing import Any
 
 from matplotlib.patches import Patch
 
-from shoalmap.report.drawing import INK, Picture, legend_below, plain
+from shoalmap.report.drawing import Picture, legend_below, plain
 from shoalmap.report.findings import Findings
-from shoalmap.report.maps import border, cut_panels, forbidden, reference_mark, z_score
+from shoalmap.report.maps import border, cut_panels, forbidden, outline, reference_mark
 from shoalmap.report.words import number, percent, spell_limit
 from shoalmap.study.problem import Limit
 
@@ -52,24 +52,18 @@ def limits_figure(found: Findings) -> Picture:
     figure, all_axes = cut_panels(found)
     handles: list[Any] = []
     for axes, cut in zip(all_axes, found.cuts, strict=True):
-        chances = found.learner.limit_probabilities(cut.points)
-        for name, colour in zip(found.study.limits, cycle(_COLOURS), strict=False):
-            holds, label = cut.shaped(chances[name]), plain(name, 28)
+        chances = cut.probabilities(found.learner.limit_probabilities)
+        for name, holds, colour in zip(found.study.limits, chances, cycle(_COLOURS), strict=False):
+            label = plain(name, 28)
             if len(cut.scales) == 1:
                 handles += axes.plot(cut.grids[0], holds, color=colour, label=label)
                 axes.set_ylabel("Probability that the limit holds")
             elif holds.min() < 0.5:
-                smooth = z_score(holds)
-                axes.contourf(*cut.grids, smooth, [-1e3, 0], colors=colour, alpha=0.13)
-                line = border(axes, cut, smooth, 0, label, colors=colour, linewidths=1.6)
+                axes.contourf(*cut.grids, outline(holds), [-1e3, 0], colors=colour, alpha=0.13)
+                line = border(axes, cut, holds, 0.5, label, colors=colour, linewidths=1.6)
                 handles += line or [Patch(color=colour, alpha=0.2, label=label)]
-        if len(cut.scales) == 2 and cut.p_feasible.max() > 0.5:
-            region = axes.contourf(*cut.grids, z_score(cut.p_feasible), [0, 1e3], colors="none", hatches=["..."])
-            region.set_edgecolor((INK, 0.3))
-            region.set_linewidth(0)
-            handles.append(Patch(facecolor="none", edgecolor=(INK, 0.3), hatch="...", label="feasible"))
-        handles += forbidden(axes, cut) + reference_mark(axes, found, cut.scales)
-    legend_below(figure, handles, 4)
+        handles += forbidden(axes, found, cut) + reference_mark(axes, found, cut.scales)
+    legend_below(figure, handles)
     return figure
 
 
@@ -78,4 +72,5 @@ def _margin(value: float, limit: Limit) -> str:
     if not level:
         return number(value)
     spare = abs(value - level) / abs(level)
-    return f"{number(value)} ({'binds' if spare <= _BINDING else percent(spare) + ' clear'})"
+    clear = f"{percent(spare)} clear" if spare < 1 else "well clear"
+    return f"{number(value)} ({'binds' if spare <= _BINDING else clear})"

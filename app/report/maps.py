@@ -12,40 +12,37 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter
-from scipy.special import ndtri
 
+from shoalmap.report.cuts import Cut, z_score
 from shoalmap.report.drawing import AMBER, BLUE, DEPTHS, GREY, INK, RED, Picture, Scale, legend_below, panels, plain
-from shoalmap.report.findings import SURE, Cut, Findings
-from shoalmap.report.words import number, with_unit
+from shoalmap.report.findings import SURE, Findings
+from shoalmap.report.words import digits_for, number, with_unit
 
 NEAR = 0.15
 """A run is drawn on a slice if each other input is within this share of its range."""
 _MOST_LABELS = 30
-_BANDS = np.linspace(0, 1, 21)
 
 
 def map_figure(found: Findings) -> Picture:
     figure, all_axes = cut_panels(found)
     handles: list[Any] = []
     for axes, cut in zip(all_axes, found.cuts, strict=True):
+        chance = found.p_feasible(cut)
         if len(cut.scales) == 1:
-            axes.fill_between(cut.grids[0], cut.p_feasible, color=DEPTHS(0.75), linewidth=0)
-            axes.plot(cut.grids[0], cut.p_feasible, color=BLUE)
+            axes.fill_between(cut.grids[0], chance, color=DEPTHS(0.75), linewidth=0)
+            axes.plot(cut.grids[0], chance, color=BLUE)
             axes.axhline(0.5, color=GREY, linewidth=0.6, linestyle=":")
             axes.set_ylabel(f"Probability of being {found.safe_word}")
         else:
-            colours = DEPTHS(np.linspace(0, 1, len(_BANDS) - 1))
-            axes.contourf(*cut.grids, z_score(cut.p_feasible), 1.001 * z_score(_BANDS), colors=colours)
-            for level, label, width in ((0.5, "border", 1.4), (SURE, f"{SURE:.0%} sure", 0.6)):
-                handles += border(
-                    axes, cut, z_score(cut.p_feasible), z_score(level), label, colors=INK, linewidths=width
-                )
+            _paint(axes, chance, "bilinear")
+            handles += border(axes, cut, chance, 0.5, "border", colors=INK, linewidths=1.4)
+            handles += border(axes, cut, chance, SURE, f"{SURE:.0%} sure", colors=INK, linewidths=0.6)
             handles += _objective_lines(axes, found, cut)
-        handles += forbidden(axes, cut) + _runs(axes, found, cut.scales, _near(found, cut))
+        handles += forbidden(axes, found, cut) + _runs(axes, found, cut.scales, _near(found, cut))
         handles += reference_mark(axes, found, cut.scales)
     if len(found.scales) > 1:
         _colour_bar(figure, all_axes, f"Probability of being {found.safe_word}")
-    legend_below(figure, handles, 4 if len({handle.get_label() for handle in handles}) > 6 else 6)
+    legend_below(figure, handles)
     return figure
 
 
@@ -55,18 +52,18 @@ def pairs_figure(found: Findings) -> Picture:
     figure, all_axes = panels(len(pairs), 2.7)
     handles: list[Any] = []
     for axes, pair in zip(all_axes, pairs, strict=True):
-        cells = [min(scale.levels or 30, 30) if not scale.spec.log else 30 for scale in pair]
+        cells = [min(scale.levels or 40, 40) if not scale.spec.log else 40 for scale in pair]
         edges = [scale.grid(count + 1) for scale, count in zip(pair, cells, strict=True)]
         places = [_spread(scale, scale.positions(found.sample[scale.name]), 0.5) for scale in pair]
-        blur = [1.3 * (scale.levels != count) for scale, count in zip(pair, cells, strict=True)]
+        blur = [2.2 * (scale.levels != count or scale.spec.log) for scale, count in zip(pair, cells, strict=True)]
         total, count = (
             gaussian_filter(np.histogram2d(places[0], places[1], edges, weights=weights)[0], blur)
             for weights in (found.predicted["p_feasible"], None)
         )
         share = np.where(count > 0.05 * count.max(), total / np.maximum(count, 1e-12), np.nan)
-        axes.pcolormesh(*edges, share.T, cmap=DEPTHS, vmin=0, vmax=1, rasterized=True)
         for scale, side in zip(pair, "xy", strict=True):
             scale.label(axes, side)
+        _paint(axes, share.T, "nearest")
         handles += _runs(axes, found, pair, np.ones(len(found.sites), bool))
     _colour_bar(figure, all_axes, f"Share that is {found.safe_word}")
     legend_below(figure, handles)
@@ -89,23 +86,23 @@ class Leeway:
 def leeways(found: Findings) -> list[Leeway]:
     rows = []
     for name, scale in found.scales.items():
-        cut, value = found.cut((scale,), 120), found.reference[name]
-        values = cut.points[name].tolist()
+        cut, value = Cut((scale,), found.reference, 50), found.reference[name]
+        values, chances = cut.points()[name].tolist(), found.p_feasible(cut)
+        digits = digits_for(*scale.ends)
         stretches = [
             [value for value, _ in stretch]
-            for safe, stretch in groupby(zip(values, cut.p_feasible > 0.5, strict=True), lambda pair: pair[1])
+            for safe, stretch in groupby(zip(values, chances > 0.5, strict=True), lambda pair: pair[1])
             if safe
         ]
         if scale.spec.choices:
             safe = [str(choice) for stretch in stretches for choice in dict.fromkeys(stretch)]
         else:
-            safe = [" to ".join(dict.fromkeys(number(end, 3) for end in (one[0], one[-1]))) for one in stretches]
-        text = "throughout" if (cut.p_feasible > 0.5).all() else ", ".join(safe) or "nowhere else"
+            safe = [" to ".join(dict.fromkeys(number(end, digits) for end in (one[0], one[-1]))) for one in stretches]
+        text = "throughout" if (chances > 0.5).all() else ", ".join(safe) or "nowhere else"
         place = float(np.interp(scale.positions([value])[0], cut.grids[0], np.linspace(0, 1, len(values))))
-        colours = [to_hex(DEPTHS(chance)) for chance in cut.p_feasible]
-        rows.append(
-            Leeway(name, with_unit(value, scale.spec), text, (number(values[0]), number(values[-1])), colours, place)
-        )
+        colours = [to_hex(DEPTHS(chance)) for chance in chances]
+        ends = number(values[0], digits + 3), number(values[-1], digits + 3)
+        rows.append(Leeway(name, with_unit(value, scale.spec, digits + 1), text, ends, colours, place))
     return rows
 
 
@@ -122,29 +119,35 @@ def cut_panels(found: Findings) -> tuple[Picture, list[Axes]]:
     return figure, all_axes
 
 
-def z_score(probability: Any) -> Any:
-    """Nearly linear across a sharp border, where the probability itself is a step, so its contours are smooth."""
-    return ndtri(np.clip(probability, 1e-16, 1 - 1e-16))
+def outline(chance: Any) -> Any:
+    """What to take contours of. A little blur takes the grid's steps out of a border that is known exactly."""
+    return gaussian_filter(z_score(chance), 1.0, mode="nearest")
 
 
-def border(axes: Axes, cut: Cut, values: Any, level: float, label: str, **style: Any) -> list[Line2D]:
-    """Draw where `values` cross `level`, if they do, and return the line's entry for the legend."""
-    if not values.min() < level < values.max():
+def border(axes: Axes, cut: Cut, chance: Any, level: float, label: str, **style: Any) -> list[Line2D]:
+    """Draw where `chance` crosses `level`, if it does, and return the line's entry for the legend."""
+    heights = outline(chance)
+    if not heights.min() < z_score(level) < heights.max():
         return []
-    axes.contour(*cut.grids, values, [level], linestyles="solid", **style)
+    axes.contour(*cut.grids, heights, [z_score(level)], linestyles="solid", **style)
     return [Line2D([], [], color=style["colors"], linewidth=style["linewidths"], label=label)]
 
 
-def forbidden(axes: Axes, cut: Cut) -> list[Patch]:
-    if cut.allowed.all():
+def forbidden(axes: Axes, found: Findings, cut: Cut) -> list[Patch]:
+    if not found.study.require or (allowed := found.space.allowed_columns(cut.points()).reshape(cut.shape)).all():
         return []
     colour = "#d9dde2"
     if len(cut.scales) == 1:
-        axes.fill_between(cut.grids[0], 0, 1, where=(cut.allowed == 0).tolist(), color=colour, linewidth=0)
+        axes.fill_between(cut.grids[0], 0, 1, where=(~allowed).tolist(), color=colour, linewidth=0)
     else:
-        # Blurring takes the steps out of an edge that is only known at the grid's points.
-        axes.contourf(*cut.grids, gaussian_filter(cut.allowed * 1.0, 0.8), [-1, 0.5], colors=colour, zorder=1.5)
+        axes.contourf(*cut.grids, outline(allowed * 1.0), [-1e3, 0], colors=colour, zorder=1.5)
     return [Patch(color=colour, label="ruled out by require")]
+
+
+def _paint(axes: Axes, chance: Any, interpolation: str) -> None:
+    """Fill `axes` with a grid that is evenly spaced to the eye."""
+    place: dict[str, Any] = {"extent": (0, 1, 0, 1), "transform": axes.transAxes, "origin": "lower", "aspect": "auto"}
+    axes.imshow(chance, DEPTHS, vmin=0, vmax=1, interpolation=interpolation, **place)
 
 
 def reference_mark(axes: Axes, found: Findings, scales: tuple[Scale, ...]) -> list[Line2D]:
@@ -159,13 +162,15 @@ def _objective_lines(axes: Axes, found: Findings, cut: Cut) -> list[Line2D]:
     name = found.study.objective
     if name is None or name not in found.history.outputs:
         return []
-    values = cut.shaped(found.learner.predict(cut.points, outputs=[name]).iloc[:, -2])
+    grids = [grid[cut.coarse[0]] for grid in cut.grids]
+    means = found.learner.predict(cut.points(cut.coarse), outputs=[name]).iloc[:, -2]
+    values = means.to_numpy().reshape(len(grids[0]), -1)
     levels = sorted({float(f"{level:.2g}") for level in np.quantile(values, [0.05, 0.2, 0.4, 0.6, 0.85])})
     if not (levels := [level for level in levels if values.min() < level < values.max()]):
         return []
-    lines = axes.contour(*cut.grids, values, levels, colors=GREY, linewidths=0.6, linestyles="dashed")
+    lines = axes.contour(*grids, values, levels, colors=INK, linewidths=0.5, linestyles="dashed")
     axes.clabel(lines, fmt=lambda level: number(float(level)), fontsize=7.5)
-    return [Line2D([], [], color=GREY, linewidth=0.6, linestyle="dashed", label=plain(name, 24))]
+    return [Line2D([], [], color=INK, linewidth=0.5, linestyle="dashed", label=plain(name, 24))]
 
 
 def _near(found: Findings, cut: Cut) -> Any:
@@ -188,7 +193,7 @@ def _runs(axes: Axes, found: Findings, scales: tuple[Scale, ...], shown: Any) ->
     ]
     inside = np.all([(at >= s.ends[0]) & (at <= s.ends[1]) for at, s in zip(places, scales, strict=True)], axis=0)
     x, y = places if len(places) == 2 else (places[0], met / runs)
-    size = float(np.clip((65 if len(found.scales) < 3 else 38) / np.sqrt(len(sites) + 1), 1.6, 6))
+    size = float(np.clip((70 if len(found.scales) < 3 else 46) / np.sqrt(len(sites) + 1), 1.6, 6))
     mixed = (ran > 0) & (ran < runs)
     kinds: dict[str, tuple[Any, dict[str, Any]]] = {
         "feasible" if found.study.limits else "ran": (met == runs, {"marker": "o", "mfc": "white", "mec": INK}),
@@ -197,11 +202,12 @@ def _runs(axes: Axes, found: Findings, scales: tuple[Scale, ...], shown: Any) ->
         "crashed": (ran == 0, {"marker": "x", "mec": RED, "mew": size / 4.5}),
     }
     handles = []
-    for label, (which, style) in kinds.items():
+    for label, (which, look) in kinds.items():
         if (which := which & inside).any():
-            style = {"ls": "", "label": label, "ms": size, "mew": size / 7} | style
+            style: dict[str, Any] = {"ls": "", "label": label, "ms": size, "mew": size / 7, **look}
             axes.plot(x[which], y[which], zorder=4, clip_on=False, in_layout=False, rasterized=len(x) > 500, **style)
-            handles.append(Line2D([], [], **style | {"ms": 6, "mew": 1.0}))
+            style.update(ms=6, mew=1.0)
+            handles.append(Line2D([], [], **style))
     if len(found.scales) < 3 and mixed.sum() <= _MOST_LABELS:
         for at in np.flatnonzero(mixed & inside):
             axes.annotate(f"{ran[at]}/{runs[at]}", (x[at], y[at]), (4, 3), textcoords="offset points", fontsize=7)
@@ -219,4 +225,4 @@ def _colour_bar(figure: Picture, all_axes: list[Axes], label: str) -> None:
     colours = ScalarMappable(cmap=DEPTHS)
     bar = figure.colorbar(colours, ax=all_axes, ticks=[0, 0.5, 1], format=PercentFormatter(1), aspect=30, pad=0.02)
     bar.set_label(label)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)

@@ -59,7 +59,6 @@ class Page:
             loader=jinja2.FileSystemLoader(Path(__file__).parent),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
             lstrip_blocks=True,
         )
         spellings = (words.number, words.percent, words.counted, words.with_unit, words.spell_point, spell_seconds)

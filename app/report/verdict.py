@@ -61,7 +61,7 @@ def _nothing_feasible(found: Findings) -> Verdict:
 
 def _of_mapping(found: Findings, error: float, validation: Validation) -> Verdict:
     size = "as large as" if error >= 1 else f"{percent(error)} of"
-    reason = f"The models expect to misjudge a volume {size} the {found.safe_word} region."
+    reason = f"The volume that the models expect to misjudge is {size} the {found.safe_word} volume."
     if error > (found.study.stop_at_error or _USABLE):
         return Verdict("poor", "The map is still rough: more runs are worth it.", reason)
     doubts = [

@@ -1,5 +1,6 @@
 """Numbers and names as the report spells them."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,11 @@ def number(value: Any, digits: int = 4) -> str:
     if 10**digits <= abs(value) < 1e6:
         return f"{float(f'{value:.{digits}g}'):.0f}"
     return f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+
+
+def digits_for(low: float, high: float) -> int:
+    """Enough to tell apart a few hundred values between `low` and `high`, however narrow that range is."""
+    return 3 + (max(0, int(math.log10(max(abs(low), abs(high)) / (high - low)))) if high > low else 0)
 
 
 def percent(share: float) -> str:
