@@ -100,6 +100,7 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
             found.append(_pursue(_Hypothesis(form.fit(sample, None, 6)), found))
         best = max(found, key=lambda hypothesis: hypothesis.score).peak
         found += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 6)) for name in self.kernels[1:]]
+        found.append(_pursue(_Hypothesis(replace(best.fit.form, islands=True).fit(sample, None, 4)), found))
         for form, rival in self._sign_forms(sample, outcomes, best.fit.form):
             found.append(_pursue(_Hypothesis(form.fit(sample, rival, 5), rival), found))
         self._settle(found, outcomes)

@@ -4,7 +4,7 @@ With a warning sign, the latent is the sum of two processes: the sign's margin, 
 that only labels show. For an exact sign the offset is a constant, which is the unknown crash level.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Self
 
@@ -73,6 +73,8 @@ class LabelForm:
     """`none`, `border` for seeds that matter near the border, or `anywhere` for crashes that strike at random too."""
     length_scale: float = 0.45
     linear: bool = False
+    islands: bool = False
+    """Expect small features and no trend. One search cannot keep that possibility open beside a smooth account."""
     sign: Sign | None = None
     exact: bool = False
     """Whether the sign alone decides."""
@@ -80,7 +82,7 @@ class LabelForm:
 
     def fit(self, outcomes: Outcomes, start: "Peak[Any] | None", steps: int) -> "Peak[LabelModel]":
         """Climb from the prior's centre, from a fit of the sign alone, or from an earlier fit and its sites."""
-        prior = _prior(outcomes.rows.shape[1], self.chance, self.length_scale, self.linear, bool(self.sign), self.exact)
+        prior = _prior(outcomes.rows.shape[1], replace(self, sign=None, log_odds=0.0), signed=bool(self.sign))
         position, sites = np.zeros(prior.basis.shape[1]), np.zeros((2, len(outcomes), 2))
         if start:
             position[-len(start.position) :] = start.position
@@ -99,15 +101,17 @@ class LabelForm:
 
 
 @cache
-def _prior(dimension: int, chance: str, length_scale: float, linear: bool, signed: bool, exact: bool) -> Prior:
+def _prior(dimension: int, form: LabelForm, signed: bool) -> Prior:
     """Over the label noise, the flake, the labels' own kernel and, with a sign, its kernel and nugget."""
-    noise = {"none": (HARD_NOISE, 0.0), "border": (0.05, 1.5), "anywhere": (1e-4, 2.0)}[chance]
-    luck = Prior.log_normal(noise, (0.05, 0.55) if chance == "anywhere" else OFF)
-    scales = Prior.length_scales(dimension, length_scale, 0.5, 1.1)
+    noise = {"none": (HARD_NOISE, 0.0), "border": (0.05, 1.5), "anywhere": (1e-4, 2.0)}[form.chance]
+    luck = Prior.log_normal(noise, (0.05, 0.55) if form.chance == "anywhere" else OFF)
+    scales = Prior.length_scales(dimension, form.length_scale, 0.5, 1.1)
     if not signed:
-        trend = Prior.trend(dimension, (1.0 if linear else 0.1, 0.03, 0.003, 0.0003), 1.5, 1.5)
+        trend = Prior.trend(dimension, (1.0 if form.linear else 0.1, 0.03, 0.003, 0.0003), 1.5, 1.5)
+        if form.islands:
+            scales, trend = Prior.length_scales(dimension, 0.45 * form.length_scale, 0.3, 0.4), Prior.trend(dimension)
         return Prior.join(luck, scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0)), trend)
-    if exact:
+    if form.exact:
         offset = Prior.log_normal(*[(1.0, 0.0)] * dimension, OFF, (1.0, 0.0))
     else:
         offset = Prior.join(scales, Prior.log_normal((0.5, 1.0), (2.0, 0.0)))
