@@ -73,7 +73,9 @@ class Notation:
                 return float(text.replace(mark, ""))
             if mark in self.thousands or not (mark in self.decimal or self.thousands - {mark}):
                 whole, fraction = text.replace(mark, ""), text.replace(mark, ".")
-                raise AmbiguousNumber(f"{cell!r} could be {whole} or {fraction}. Write {whole} or {fraction}0")
+                raise AmbiguousNumber(
+                    f"{cell!r} could be {whole} or {fraction}. Write {whole}, or add a digit: {text}0"
+                )
         elif grouped := _GROUPED.fullmatch(text):
             text = text.replace(grouped[1], "")
         if text.casefold() in _UNDEFINED:

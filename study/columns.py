@@ -41,6 +41,7 @@ class InputColumns:
 
     def __init__(self, sheet: Sheet, inputs: Mapping[str, Input], places: Mapping[str, int]) -> None:
         self.sheet, self.inputs = sheet, inputs
+        self.notations: dict[int, Notation] = {}
         self.places = {name: places[name] for name in inputs if name in places}
         for name, spec in inputs.items():
             if name in places and sheet.headings[places[name]].text != name:
@@ -97,8 +98,10 @@ class Block:
         return self.sheet.fault(self.rows[row][0], column, why)
 
     def notation(self, column: int) -> Notation:
-        """As the column shows it; or else as the inputs do, or any column, or the kind of file."""
-        return Notation.of(self.cells[column][:_SAMPLE]) or self._usual_notation
+        """As the column shows it, here or higher up; or else as the inputs do, or any column, or the kind of file."""
+        if shown := Notation.of(self.cells[column][:_SAMPLE]):
+            self._columns.notations[column] = shown
+        return self._columns.notations.get(column) or self._usual_notation
 
     @cached_property
     def _usual_notation(self) -> Notation:

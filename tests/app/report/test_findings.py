@@ -1,0 +1,101 @@
+"""What the report says, against problems whose answers are known."""
+
+import math
+from itertools import count
+
+import numpy as np
+import pytest
+
+from shoalmap.report.crash_rule import crash_rule
+from shoalmap.report.cuts import Cut
+from shoalmap.report.descent import best_so_far
+from shoalmap.report.drawing import Scale
+from shoalmap.report.findings import Findings
+from shoalmap.report.limits import limit_rows
+from shoalmap.report.maps import leeways
+from shoalmap.report.timing import Timing
+from shoalmap.report.validation import Validation
+from shoalmap.report.verdict import judge
+from shoalmap.study.inputs import Input
+from shoalmap.study.outcome import Outcome, Status
+from shoalmap.study.record import Stint
+
+
+def test_the_guilty_inputs_are_named_in_the_users_units(study):
+    inputs = {
+        "idle": {"low": 0, "high": 1},
+        "dt": {"low": 1e-4, "high": 1, "log": True, "unit": "s"},
+        "cells": {"low": 1, "high": 4, "integer": True},
+        "scheme": {"choices": ["euler", "rk4", "implicit"]},
+    }
+
+    def simulate(idle, dt, cells, scheme):
+        return "unstable" if (dt > 0.01 and scheme != "implicit") or cells == 4 else {}
+
+    found = Findings(study(simulate, 150, inputs))
+    rule = crash_rule(found)
+    cells, (step, scheme) = sorted(clause.conditions for clause in rule.clauses)
+    assert (cells, scheme) == (["cells is at least 4"], "scheme is not implicit")
+    assert step.startswith("dt is above ") and step.endswith(" s")
+    assert float(step.split()[3]) == pytest.approx(0.01, rel=0.3)
+    assert rule.accuracy > 0.95 and all(clause.crashed == clause.runs for clause in rule.clauses)
+    influence = found.influence["p_runs"]
+    assert influence["idle"] < 0.03 and influence.drop("idle").min() > 0.15
+
+
+def test_replicates_do_not_flatter_the_rule(study):
+    # Neighbours mostly differ, so only a tree that has seen a replicate of the point can be right.
+    ordered = sorted(np.random.default_rng(0).random(10))
+    crashing = {ordered[at] for at in (0, 1, 2, 4, 6)}
+    rule = crash_rule(Findings(study(lambda x: "crash" if x in crashing else {}, 10, 1, replicates=5)))
+    assert sum(clause.crashed for clause in rule.clauses) == 25
+    assert rule.accuracy < 0.7
+
+
+def test_each_limit_is_charged_with_its_own_share(study):
+    limits = {"a": {"max": 0.5}, "b": {"min": 0.2}, "slack": {"max": 9}}
+    found = Findings(study(lambda x, y, z: {"a": x, "b": y, "slack": z}, 30, 3, limits=limits))
+    shares = np.array([(row.rules_out, row.alone) for row in limit_rows(found)])
+    assert shares == pytest.approx(np.array([(0.5, 0.4), (0.2, 0.1), (0, 0)]), abs=0.02)
+    first, second, third = (row.safe.split(" to ") for row in leeways(found))
+    assert [*map(float, first + second)] == pytest.approx([0, 0.5, 0.2, 1], abs=0.02)
+    assert third == ["throughout"]
+    assert judge(found, Validation(found)).tone == "good"
+
+
+def test_an_output_that_is_noise_scores_badly(study):
+    random, limits = np.random.default_rng(1), {"smooth": {"max": 1}, "noise": {"max": 0}}
+    found = Findings(study(lambda x, y: {"smooth": x + y, "noise": random.normal()}, 40, limits=limits))
+    validation = Validation(found)
+    scores = {check.name: check.r2 for check in validation.outputs}
+    assert scores["smooth"] > 0.99 and scores["noise"] < 0.4
+    assert judge(found, validation).tone != "good"
+
+
+def test_the_best_so_far_skips_crashes_and_broken_limits(study):
+    results = iter(["crash", {"f": 1, "c": 0}, {"f": 9, "c": 2}, {"f": 3, "c": 0}, {"f": 2, "c": 0}])
+    found = Findings(study(lambda x: next(results), 5, 1, maximize="f", limits={"c": {"max": 1}}))
+    np.testing.assert_array_equal(best_so_far(found), [math.nan, 1, 1, 3, 3])
+
+
+def test_a_refined_plane_matches_one_asked_everywhere():
+    def model(points):
+        return (points["x"] ** 2 + np.log10(points["y"]) < 1).to_frame()
+
+    cut = Cut((Scale("x", Input(low=-2, high=1)), Scale("y", Input(low=0.1, high=100, log=True))), {}, 20)
+    everywhere = model(cut.points()).to_numpy().reshape(cut.shape)
+    assert ((cut.probabilities(model)[0] > 0.5) != everywhere).mean() < 1e-3
+
+
+def test_time_adds_up_over_calls_and_hosts(study):
+    starts = count(0, 10)
+
+    def simulate(x):
+        start = next(starts)
+        return Outcome(
+            Status.OK if start else Status.CRASHED, host=f"node{start // 30}", started=start, ended=start + 5
+        )
+
+    timing = Timing(study(simulate, 4, 1, stints=[Stint(0, 15, 2, 30, 1), Stint(20, 45, 2, 50, 2), Stint(90, 91)]))
+    assert (timing.elapsed, timing.simulating, timing.crashing, timing.choosing, timing.busy) == (40, 20, 5, 3, 0.25)
+    assert [(host.name, host.runs, host.crashed) for host in timing.hosts] == [("node0", 3, 1), ("node1", 1, 0)]

@@ -1,0 +1,339 @@
+import csv
+import io
+import re
+import subprocess
+import sys
+
+import openpyxl
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shoalmap import StudyError, exchange, load
+from shoalmap.study.cells import guard, unguard
+from shoalmap.study.ledger import Ledger
+from shoalmap.study.loading import load_study
+from shoalmap.study.outcome import Outcome, Status
+from shoalmap.study.record import Record
+
+INPUTS = {"height": {"low": 0, "high": 2000, "unit": "m"}, "kind": {"choices": ["steel", "alu"]}}
+CLEAN = "height,kind,sag\n0.25,steel,1234.5\n1.125,alu,-0.004\n1500,steel,\n"
+RUNS = [(0.25, "steel", "ok", {"sag": 1234.5}), (1.125, "alu", "ok", {"sag": -0.004}), (1500, "steel", "crashed", {})]
+
+
+class Desk:
+    """A study worked by hand."""
+
+    def __init__(self, folder, **keys):
+        folder.mkdir(exist_ok=True)
+        self.folder, self.path = folder, folder / "study.yaml"
+        self.path.write_text(yaml.safe_dump({"inputs": INPUTS, "limits": {"sag": {"max": 5}}} | keys))
+        self.file = load_study(self.path)
+
+    def save(self, content, name="runs.csv"):
+        path = self.folder / name
+        if isinstance(content, openpyxl.Workbook):
+            content.save(path)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def add(self, content, name="runs.csv"):
+        return exchange.import_runs(self.file, self.save(content, name))
+
+    def runs(self):
+        return [(*run.point.values(), run.outcome.status, run.outcome.outputs) for run in load(self.path).runs]
+
+    def export(self, **options):
+        exchange.export_runs(load(self.path), stream := io.StringIO(), **options)
+        return stream.getvalue()
+
+    def ask(self, count, **options):
+        exchange.ask_points(self.file, count, stream := io.StringIO(), **options)
+        return rows_of(stream.getvalue())
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def text_of(rows):
+    writer = csv.DictWriter(stream := io.StringIO(), rows[0])
+    writer.writeheader()
+    writer.writerows(rows)
+    return stream.getvalue()
+
+
+def workbook(*rows):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    tab = book.create_sheet("tests")
+    for row in rows:
+        tab.append(row)
+    return book
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return Desk(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("\n", ",,\n") + ",,,,\n\n",
+        'Tests of "height", 2024\n\n' + CLEAN,
+        "sep=;\nheight;kind;sag\n0,25;steel;1.234,5\n1,125;alu;-0,004\n1500;steel;\n",
+        "height;kind;sag\n0,25;steel;1\xa0234,5\n1,125;alu;\u22120,004\n1 500;steel;#N/A\n",
+        'height,kind,sag\n.25,steel,"1,234.5"\n1.125,alu,-4.0D-03\n1.5e3,steel,NaN\n',
+        'SAG [mm], Kind ,"Height\n(m)"\n1234.5,Steel,0.25\n\n-0.004, ALU ,1.125\ndiverged,steel,1500\n',
+        "# height,kind,sag\n[m],,[mm]\n0.25,steel,1234.5\n# a pause\n1.125,alu,-0.004\n1500,steel\n",
+        CLEAN.replace("1500", "height,kind,sag\n1500"),
+        ",case,height,kind,sag,notes,date\n0,7,0.25,steel,1234.5,,1.2.24\n1,8,1.125,alu,-0.004,hm,\n2,9,1500,steel,,,\n",
+        "height,kind,sag,Status\n0.25,steel,1234.5,Success\n1.125,alu,-0.004,\n1500,steel,,FAILED\n",
+        "height,kind,sag,crashed\n0.25,steel,1234.5,0\n1.125,alu,-0.004,0\n1500,steel,,1\n",
+        "height,kind,sag,note\n0.25,steel,1234.5,20 °C\n1.125,alu,-0.004,\n1500,steel,,\n".encode("cp1252"),
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_same_runs(desk, content):
+    desk.add(content)
+    assert desk.runs() == RUNS
+
+
+def test_the_table_is_found_in_a_workbook(desk):
+    rows = [["Title"], [], [None, "Height (m)", "kind", "sag"], [None, 0.25, "steel", 1234.5, None, "aside"], []]
+    said = desk.add(workbook(*rows, [None, 1.125, "alu", "-0,004"], [None, 1500, "steel"]), "runs.XLSX")
+    assert desk.runs() == RUNS
+    assert "sheet 'tests'" in said and "1 row read as crashed" in said and "(row 7)" in said
+
+
+def test_a_formula_that_was_never_worked_out_is_not_a_crash(desk):
+    with pytest.raises(StudyError, match=r"row 2, column 'sag': found '=A2\*2'"):
+        desk.add(workbook(["height", "kind", "sag"], [1, "alu", "=A2*2"]), "runs.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "ca. 3,alu,1\n", "row 5, column 'height': found 'ca. 3'"),
+        (CLEAN + ",alu,1\n", "row 5, column 'height': it is empty"),
+        (CLEAN + "nan,alu,1\n", "row 5, column 'height': found nan"),
+        (CLEAN + "1_0,alu,1\n", "row 5, column 'height': found '1_0'"),
+        (CLEAN + "3,oak,1\n", "row 5, column 'kind': found 'oak'"),
+        (CLEAN + "3,alu,#REF!\n", "row 5, column 'sag': found '#REF!'"),
+        (CLEAN + '"1,234",alu,1\n', "row 5, column 'height': '1,234' could be 1234 or 1.234"),
+        ("height;kind;sag\n1.234;alu;1\n", "'1.234' could be 1234 or 1.234"),
+        ("height;kind;sag\n0,5;alu;1\n1.234;alu;1\n", "row 3, column 'height': '1.234' could be"),
+        (CLEAN + "0,5,alu,1\n", "row 5 has 4 cells, and the header has 3"),
+        (CLEAN + '3,alu,"1\n4,alu,2\n', "row 5: unexpected end of data"),
+        ("height,kind,sag,mass\n1,alu,2,3\n2,alu,2", "row 3, column 'mass': the row ends before"),
+        (CLEAN.replace("height", "height (mm)"), "is in mm, and the study has it in m"),
+        (CLEAN.replace("sag\n", "sag\n[mm],,\n"), "is in mm, and the study has it in m"),
+        (CLEAN.replace("height", "hieght"), "no column is named 'height'; row 1 has 'hieght'"),
+        (CLEAN.replace("sag", "sagg"), "no column is named 'sag'.*Did you mean 'sagg'"),
+        ("height,kind,sag,Height\n1,alu,2,3\n", "columns 1 .* and 4 .* are both 'height'"),
+        ("height,kind,sag,status\n1,alu,2,0\n", "row 2, column 'status': found '0'"),
+        ("height,kind,sag,seed\n1,alu,2,0.5\n", "row 2, column 'seed'"),
+        ("height,kind,sag\n", "no rows below the header"),
+        ("", "found no header"),
+        (CLEAN.encode("utf-16"), "UTF-16"),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_a_bad_file_names_its_fault_and_adds_nothing(desk, content, message):
+    with pytest.raises(StudyError, match=message):
+        desk.add(content)
+    assert desk.runs() == []
+
+
+@pytest.mark.parametrize(("name", "message"), [("runs.xlsx", "not an Excel workbook"), ("runs.xls", "Save it as")])
+def test_a_file_of_another_kind_is_refused(desk, name, message):
+    with pytest.raises(StudyError, match=message):
+        desk.add(CLEAN, name)
+
+
+def test_only_outputs_that_the_study_names_make_a_crash(desk):
+    desk.add("height,kind,sag,mass,status\n1,alu,2,,\n2,alu,2,NaN,\n3,alu,inf,7,\n4,alu,,7,ok\n5,alu,2,7,crashed\n")
+    assert [run[2] for run in desk.runs()] == ["ok", "ok", "crashed", "ok", "crashed"]
+
+
+def test_a_study_that_names_no_output_takes_the_columns_of_numbers(tmp_path):
+    desk = Desk(tmp_path, limits={})
+    with pytest.raises(StudyError, match="nothing says whether row 2 ran"):
+        desk.add("height,kind,notes\n1,alu,\n")
+    with pytest.raises(StudyError, match=r"row 3, column 'y'.*may or may not have crashed"):
+        desk.add("height,kind,y,z\n1,alu,2,3\n2,alu,,3\n")
+    desk.add("id,height,kind,y,notes\n1,1,alu,2,\n2,2,alu,,odd\n")
+    assert desk.runs() == [(1, "alu", "ok", {"y": 2}), (2, "alu", "crashed", {})]
+
+
+def test_names_that_differ_only_in_case_keep_their_own_columns(tmp_path):
+    desk = Desk(tmp_path, inputs={"T": {"low": 0, "high": 9}, "t": {"low": 0, "high": 9}})
+    desk.add("t (s),T,sag\n1,2,3\n")
+    assert load(desk.path).runs[0].point == {"t": 1, "T": 2}
+
+
+def test_a_grown_file_adds_only_what_is_new_and_replicates_stay(desk):
+    twice = CLEAN + "1500,steel,\n"
+    assert desk.add(twice).startswith("Added 4 runs")
+    assert desk.add(twice, "copy.csv").startswith("Added 0 runs")
+    assert desk.add(twice + "1500,steel,\n0.25,steel,7\n").startswith("Added 2 runs")
+    seeded = "height,kind,seed,sag\n9,alu,{},1\n"
+    assert [desk.add(seeded.format(seed))[:7] for seed in (1, 2, 1)] == ["Added 1", "Added 1", "Added 0"]
+
+
+def test_a_corrected_row_replaces_its_earlier_version(desk):
+    desk.add(CLEAN)
+    assert "set aside (row 4)" in desk.add(CLEAN.replace("1500,steel,", "1500,steel,3"))
+    assert desk.runs() == [*RUNS[:2], (1500, "steel", "ok", {"sag": 3})]
+    assert [row["status"] for row in rows_of(desk.export(set_aside=True))] == ["crashed"]
+
+
+def test_a_new_column_completes_the_runs_that_it_belongs_to(desk):
+    desk.add("height,kind,sag\n1,alu,2\n")
+    desk.add("height,kind,sag,mass\n1,alu,2,3\n")
+    assert desk.runs() == [(1, "alu", "ok", {"sag": 2, "mass": 3})]
+
+
+def test_the_limit_on_runs_counts_those_already_there(desk, monkeypatch):
+    monkeypatch.setattr(exchange, "MAX_RUNS", 4)
+    desk.add(CLEAN)
+    with pytest.raises(StudyError, match="would make 5 runs"):
+        desk.add(CLEAN + "7,alu,1\n8,alu,1\n")
+    assert desk.runs() == RUNS
+
+
+@pytest.fixture
+def varied(tmp_path):
+    keys = {
+        "inputs": INPUTS | {"kind": {"choices": ["-x", "=1+1", 2.5]}, "g": {"value": -9.81}},
+        "simulator": {"command": ["solve"], "plausible": {"sag": {"max": 100}}},
+    }
+    outcomes = [
+        Outcome(Status.OK, "", {"sag": -1 / 3, "height": 1.125, "@seed": 1e-300, "seed": 4.0, "mass (kg)": 2.0}),
+        Outcome(Status.OK, "", {"sag": 1e9}),
+        Outcome(Status.CRASHED, '=HYPERLINK("x");-2\r+3\n"é", \'=4'),
+        Outcome(Status.CRASHED, "a\rb"),
+        Outcome(Status.LOST, "-9"),
+        Outcome(Status.ERROR, "'quoted'"),
+        Outcome(Status.PENDING),
+    ]
+    desk = Desk(tmp_path / "first", **keys)
+    with Ledger.writing(desk.file.results) as ledger:
+        ledger.add(
+            Record({"g": -9.81, "height": (at + 1) / 7, "kind": ["-x", "=1+1", 2.5][at % 3]}, 2**31 - at, outcome)
+            for at, outcome in enumerate(outcomes)
+        )
+    return desk, Desk(tmp_path / "second", **keys)
+
+
+def test_export_then_import_loses_nothing(varied):
+    first, second = varied
+    second.add(first.export())
+    assert second.export() == first.export()
+    assert load(second.path).rows() == load(first.path).rows()
+
+
+def test_an_export_adds_nothing_to_its_own_study_even_when_rounded(varied):
+    desk, _ = varied
+    rounded = re.sub(r"\d\.\d{10,}", lambda found: f"{float(found[0]):.6g}", desk.export())
+    assert rounded != desk.export()
+    assert [desk.add(text)[:7] for text in (desk.export(), rounded)] == ["Added 0"] * 2
+
+
+def test_a_later_export_finishes_the_runs_that_were_pending(varied):
+    first, second = varied
+    second.add(first.export())
+    second.add(first.export().replace("pending,,", "ok,,2.5"))
+    assert [run[-2] for run in second.runs()] == ["ok", *["crashed"] * 3, "lost", "error", "ok"]
+
+
+def test_no_text_in_an_export_starts_a_formula(varied):
+    text = varied[0].export()
+    for separator in ",;\t":
+        cells = [cell for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator) for cell in row]
+        starts = {cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))}
+        assert starts <= {"-9.81", str(-1 / 3)}
+
+
+@given(st.text("'\"=+-@;\t\r\n a1"))
+def test_the_guard_can_be_undone(text):
+    assert unguard(guard(text)) == text
+
+
+def test_export_loads_neither_pandas_nor_the_models(desk):
+    desk.add(CLEAN)
+    script = (
+        "import sys, shoalmap.exchange as e, shoalmap.study.loading as s;"
+        f"e.export_runs(e.Results(s.load_study({str(desk.path)!r})), sys.stdout);"
+        "assert not {'pandas', 'scipy', 'numpy'} & sys.modules.keys()"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).returncode == 0
+
+
+def test_predict_gives_the_learners_answers_across_blocks(desk, monkeypatch):
+    monkeypatch.setattr(exchange, "_BLOCK", 2)
+    desk.add(CLEAN)
+    results, stream = load(desk.path), io.StringIO()
+    points = desk.save("Kind;Height;note\nalu;0,5;x\nsteel;1,5\nALU;1,125\nalu;7\nalu;1,250\n", "points.csv")
+    exchange.predict_points(results, points, stream, confidence=0.9)
+    rows = rows_of(stream.getvalue())
+    assert [float(row["height"]) for row in rows] == [0.5, 1.5, 1.125, 7, 1.25]
+    expected = results.predict([{"height": float(row["height"]), "kind": row["kind"]} for row in rows], 0.9)
+    assert list(rows[0]) == ["height", "kind", *expected]
+    assert [float(row["p_runs"]) for row in rows] == pytest.approx(expected["p_runs"].tolist())
+
+
+def test_predict_writes_nothing_if_a_late_row_is_bad(desk, monkeypatch):
+    monkeypatch.setattr(exchange, "_BLOCK", 2)
+    desk.add(CLEAN)
+    with pytest.raises(StudyError, match="row 5, column 'height': found inf"):
+        exchange.predict_points(load(desk.path), desk.save(CLEAN + "inf,alu,\n"), stream := io.StringIO())
+    assert stream.getvalue() == ""
+
+
+def test_points_asked_for_stay_pending_until_imported(desk):
+    first, second = desk.ask(3), desk.ask(2)
+    assert len({row["height"] for row in first + second}) == 5
+    assert desk.add(text_of(first)).startswith("Added 0 runs")
+    first[0] |= {"height": round(float(first[0]["height"]), -1), "sag": 1}
+    first[1] |= {"status": "crashed"}
+    assert "1 row still pending" in desk.add(text_of(first))
+    assert [run[2] for run in desk.runs()] == ["ok", "crashed"]
+    assert [str(point["height"]) for point in load(desk.path).asked] == [row["height"] for row in [first[2], *second]]
+
+
+def test_afresh_forgets_what_was_asked(desk):
+    assert desk.ask(3) == desk.ask(3, afresh=True)
+    assert len(load(desk.path).asked) == 3
+
+
+def test_unfinished_runs_are_not_asked_for_again(tmp_path):
+    desk = Desk(tmp_path, inputs={"kind": {"choices": ["a", "b", "c"]}})
+    desk.add("kind,status\na,lost\nb,error\n")
+    assert [row["kind"] for row in desk.ask(3)] == ["c"]
+
+
+def test_replicates_get_a_row_and_a_seed_each(tmp_path):
+    desk = Desk(tmp_path, replicates=3)
+    rows = desk.ask(2) + desk.ask(1)
+    assert len({row["seed"] for row in rows}) == 9 and len({row["height"] for row in rows}) == 3
+    assert desk.add(text_of([row | {"sag": 1} for row in rows])).startswith("Added 9 runs")
+    assert load(desk.path).asked == []
+
+
+def test_safe_points_are_safe_and_not_recorded(desk):
+    with pytest.raises(StudyError, match="no finished runs"):
+        desk.ask(3, safe=0.9)
+    desk.add(
+        "height,kind,sag\n" + "".join(f"{h},{k},{h / 200}\n" for h in range(0, 2001, 200) for k in ("alu", "steel"))
+    )
+    heights = [float(row["height"]) for row in desk.ask(5, safe=0.9)]
+    assert len(heights) == 5 and max(heights) <= 1000
+    assert load(desk.path).asked == []
