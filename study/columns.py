@@ -105,11 +105,12 @@ class Block:
 
     @cached_property
     def _usual_notation(self) -> Notation:
-        for columns in (self._columns.places.values(), range(len(self.cells))):
-            if shown := Notation.of(cell for at in columns for cell in self.cells[at][:_SAMPLE]):
-                return shown
+        shown = [Notation.of(cells[:_SAMPLE]) for cells in self.cells]
+        of_inputs = frozenset[str]().union(*(shown[at].decimal for at in self._columns.places.values()))
+        decimal = of_inputs or frozenset[str]().union(*(one.decimal for one in shown))
+        usual = Notation(decimal, frozenset[str]().union(*(one.thousands for one in shown)) - decimal)
         # Semicolons are the custom where 1.234 is a whole number.
-        return Notation() if self.sheet.separator == ";" else Notation(frozenset("."))
+        return usual if usual or self.sheet.separator == ";" else Notation(frozenset("."))
 
     def inputs(self) -> dict[str, list[Any]]:
         """One column of plain values for each input, fixed ones too."""

@@ -46,8 +46,9 @@ def merge(study: Study, records: list[Record], rows: Mapping[int, Record], from_
     for number, record in pairs.take(lambda row, run: not (run.outcome.is_result or run.attempt)).items():
         result.completed[number] = replace(record, outcome=rows[number].outcome)
     result.new = dict(pairs.rows)
-    # A file that shares no row with its last version is a new file under an old name.
-    if any(record.id in from_this_file for record in [*result.known.values(), *result.completed.values()]):
+    # A file that has kept few rows of its last version is a new file under an old name.
+    kept = sum(record.id in from_this_file for record in [*result.known.values(), *result.completed.values()])
+    if kept > len(from_this_file) / 2:
         result.corrected = pairs.take(lambda row, run: run.id in from_this_file and run.simulator is None)
     return result
 

@@ -69,10 +69,12 @@ class _Reader:
         self._exported = bool(ends) and all(name in texts[: ends[0]] for name in study.inputs)
         if self._exported:
             self._places = find_columns(sheet, [*study.inputs, *_OWN], everywhere[: ends[0]])
-            self._spare = list(everywhere[ends[0] :])
             self._outputs = {name: texts.index(name, ends[0]) for name in known if name in texts[ends[0] :]}
-            self._spare = [at for at in self._spare if at not in self._outputs.values()]
+            rest = [at for at in everywhere[ends[0] :] if at not in self._outputs.values()]
+            self._outputs |= find_columns(sheet, [name for name in named if name not in self._outputs], rest)
+            self._spare = [at for at in rest if at not in self._outputs.values()]
         else:
+            known = [name for name in known if name in named or name not in study.inputs]
             self._places = find_columns(sheet, [*dict.fromkeys([*study.inputs, *_OWN, *known])], everywhere)
             self._outputs = {name: self._places[name] for name in known if name in self._places.keys() - set(_OWN)}
             self._spare = [at for at in everywhere if at not in self._places.values()]
@@ -143,7 +145,7 @@ class _Reader:
                     notation.read(cell)
                     numbers += 1
                 except AmbiguousNumber:
-                    numbers, words = numbers + 1, words + (not may_decide)
+                    numbers += 1
                 except ValueError:
                     words += not (is_gap(cell) or _status(cell) is Status.CRASHED)
             if numbers and (not words or (may_decide and numbers >= words)):

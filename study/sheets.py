@@ -80,22 +80,25 @@ def _in_text(path: Path, resources: ExitStack, required: Collection[str], welcom
     head = list(islice(lines, _HEADER_WITHIN))
     if head and head[0].count("\0") > len(head[0]) / 4:
         raise StudyError(f"{path.name}: this is not UTF-8 text; it may be UTF-16. Save it as 'CSV UTF-8' or .xlsx.")
-    readings = {mark: list(_split(path, head, mark, strict=False)) for mark in _SEPARATORS}
+    readings = {mark: list(_split(path, head, mark)) for mark in _SEPARATORS}
     headers = {mark: _likeliest_header(rows, required, welcome) for mark, rows in readings.items()}
     separator = max(headers, key=lambda mark: (*_score(headers[mark], required, welcome), len(headers[mark][1])))
     header = headers[separator]
     _check_header(path.name, header, required)
-    rows = islice(_split(path, chain(head, lines), separator, strict=True), header[0], None)
+    rest = chain(head, lines)
+    list(islice(_split(path, rest, separator), header[0]))  # A title may use quotation marks as it likes.
+    rows = _split(path, rest, separator, below=header[0])
     return Sheet(path.name, list(map(Heading.of, header[1])), _data(path.name, header, rows), separator, [])
 
 
-def _split(path: Path, lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[Row]:
-    number = 0
+def _split(path: Path, lines: Iterable[str], separator: str, *, below: int = 0) -> Iterator[Row]:
+    """Once `below` the header's row, an unclosed quotation is a fault: it would swallow the rows that follow."""
+    number, reader = below, csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=bool(below))
     try:
-        for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict), 1):
+        for number, cells in enumerate(reader, below + 1):
             yield number, [cell.strip(_PADDING) for cell in cells]
     except csv.Error as error:
-        if strict:
+        if below:
             raise StudyError(f"{path.name}: row {number + 1}: {error}. Check its quotation marks.") from None
 
 

@@ -88,7 +88,7 @@ def desk(tmp_path):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         CLEAN.replace("\n", ",,\n") + ",,,,\n\n",
-        'Tests of "height", 2024\n\n' + CLEAN,
+        '"Height" tests, 2024\n\n' + CLEAN,
         "sep=;\nheight;kind;sag\n0,25;steel;1.234,5\n1,125;alu;-0,004\n1500;steel;\n",
         "height;kind;sag\n0,25;steel;1\xa0234,5\n1,125;alu;\u22120,004\n1 500;steel;#N/A\n",
         'height,kind,sag\n.25,steel,"1,234.5"\n1.125,alu,-4.0D-03\n1.5e3,steel,NaN\n',
@@ -171,6 +171,17 @@ def test_a_study_that_names_no_output_takes_the_columns_of_numbers(tmp_path):
         desk.add("height,kind,y,z\n1,alu,2,3\n2,alu,,3\n")
     desk.add("id,height,kind,y,notes\n1,1,alu,2,\n2,2,alu,,odd\n")
     assert desk.runs() == [(1, "alu", "ok", {"y": 2}), (2, "alu", "crashed", {})]
+
+
+def test_one_column_may_show_what_anothers_commas_mean(desk):
+    desk.add('height,kind,sag,mass\n0.5,alu,"1,234.5","1,500"\n')
+    assert desk.runs() == [(0.5, "alu", "ok", {"sag": 1234.5, "mass": 1500})]
+
+
+def test_a_new_file_under_an_old_name_adds_replicates(desk):
+    desk.add(CLEAN)
+    desk.add("height,kind,sag\n0.25,steel,7\n")
+    assert desk.runs() == [*RUNS, (0.25, "steel", "ok", {"sag": 7})]
 
 
 def test_names_that_differ_only_in_case_keep_their_own_columns(tmp_path):
