@@ -20,7 +20,7 @@ _LEAST_EXPONENT = -60.0
 
 
 def event_covariance(h: Floats, k: Floats, correlation: Floats) -> Floats:
-    """P(X < h, Y < k) - Phi(h) Phi(k) for standard normals. It is within 1e-3 even at a correlation of 1.
+    """P(X < h, Y < k) - Phi(h) Phi(k) for standard normals. It is within 2e-3 even at a correlation of 1.
 
     That is the integral, from 0 to asin(correlation), of exp(-(h^2 + k^2 - 2 h k sin t) / (2 cos^2 t)) / (2 pi).
     """

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from shoalmap.surrogates.arrays import Array, Indices, chunks, distinct, spread, totals
@@ -132,13 +131,8 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
 
     def success(self, X: Any, min_success: float) -> tuple[Array, Array]:
         """The probability that one run succeeds, and the probability that at least this share of all seeds would."""
-
-        def both(model: LabelModel, rows: Array) -> Array:
-            at = model.at(rows)
-            return np.array([model.p_runs(at.mean, at.sd), ndtr((at.mean - model.threshold(min_success)) / at.sd)])
-
         pieces = [
-            np.tensordot(self.weights_, [both(model, rows) for model in self.models_], axes=1)
+            np.tensordot(self.weights_, [model.success(rows, min_success) for model in self.models_], axes=1)
             for rows in chunks(np.asarray(X, float))
         ]
         runs, reliable = np.minimum(np.concatenate(pieces, axis=1), 1.0)
@@ -196,14 +190,11 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
             fits += [fit_alone(name, best.fit.sign, sample, best.position, 15) for name in self.kernels[1:]]
             rival = max(fits, key=lambda peak: peak.height)
             odds = 0.0 if self.trust_sign else SIGN_LOG_ODDS - np.log(len(columns))
-            form = replace(
-                plain, family=rival.fit.term.kernel.family, sign=rival.fit.sign, log_odds=plain.log_odds + odds
-            )
-            yield replace(form, exact=True), rival
-            yield form, rival
-            if plain.chance != "none" and not outcomes.contradictory:
-                # What looks like chance in the labels may be a border that only the sign makes clear.
-                yield replace(form, exact=True, chance="none", log_odds=odds), rival
+            form = replace(plain, family=rival.fit.term.kernel.family, sign=rival.fit.sign)
+            for chance in self._chances(outcomes):
+                if chance in ("none", plain.chance) or (chance == "border" and rival.fit.nugget > 1e-3):
+                    yield replace(form, exact=True, chance=chance, log_odds=odds + _log_odds(chance, rival)), rival
+            yield replace(form, log_odds=odds + _log_odds(plain.chance, rival)), rival
 
     def _settle(self, hypotheses: list[_Hypothesis], outcomes: Outcomes) -> None:
         scores = [hypothesis.score for hypothesis in hypotheses]
@@ -222,6 +213,11 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
             self._sampled = SampledLatent(kernel, best.noise, rows, self._ran, self.draws, self.random_state)
 
 
+def _log_odds(chance: str, rival: Peak[MarginModel]) -> float:
+    """Where the sign itself is noisy, it is no surprise that crashes are too."""
+    return 0.0 if chance == "border" and rival.fit.nugget > 1e-2 else CHANCE_LOG_ODDS[chance]
+
+
 def _pursue(hypothesis: _Hypothesis, others: Sequence[_Hypothesis]) -> _Hypothesis:
     """Finish a search that has begun, unless it is already far behind."""
     behind = any(other.score > hypothesis.score + 5 for other in others)
@@ -236,10 +232,12 @@ def _can_explain(form: LabelForm, outcomes: Outcomes) -> bool:
 
 def _most_telling(model: LabelModel, outcomes: Outcomes) -> Indices:
     """The points to keep: those that `model` was fitted to, and those whose labels it is least sure of."""
-    if len(outcomes) <= MODEL_POINTS:
+    # A sign gives each surviving point a second site.
+    most = MODEL_POINTS * 2 // 3 if model.margin else MODEL_POINTS
+    if len(outcomes) <= most:
         return np.arange(len(outcomes))
     z = np.concatenate([at.mean / at.sd for rows in chunks(outcomes.rows) for at in [model.at(rows)]])
     # Choosing by surprise would exaggerate chance, so it is done only where there is none.
     sureness = np.where(outcomes.successes > 0, z, -z) if model.form.chance == "none" else np.abs(z)
     sureness[spread(len(outcomes), SEARCH_POINTS)] = -np.inf
-    return np.sort(np.argsort(sureness, kind="stable")[:MODEL_POINTS])
+    return np.sort(np.argsort(sureness, kind="stable")[:most])

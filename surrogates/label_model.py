@@ -199,6 +199,12 @@ class LabelModel:
     def at(self, rows: Array) -> Latent:
         return self.posterior.at(expand(rows))
 
+    def success(self, rows: Array, min_success: float) -> Array:
+        """Two rows: the probability that one run succeeds, and that at least this share of all seeds would."""
+        threshold = self.threshold(min_success)
+        mean, sd = self.posterior.against(expand(rows), np.array([0.0, threshold]), self.noise)
+        return np.array([self.p_runs(mean, sd), ndtr((mean - threshold) / sd)])
+
     def p_runs(self, mean: Array, sd: Array) -> Array:
         return (1 - self.flake) * ndtr(mean / np.sqrt(sd**2 + self.noise))
 

@@ -54,6 +54,11 @@ def factorise(covariance: Array, root_precisions: Array) -> Array:
     return factor
 
 
+def _left(prior: Array, explained: Array) -> Array:
+    """The deviation that is left of a prior variance."""
+    return np.sqrt(np.maximum(prior - np.einsum("ij,ij->j", explained, explained), 0.0) + JITTER * prior)
+
+
 class Posterior:
     """The latent function, after site i has seen `means[i]` at `features[i]` with variance `1 / precisions[i]`."""
 
@@ -87,18 +92,36 @@ class Posterior:
 
     def whiten(self, covariances: Array) -> Array:
         """Covariances with the sites, one column for each quantity, as covariances with independent unit sites."""
+        if not covariances.size:
+            return covariances
         return blas.dtrmm(1.0, self._whitener, covariances.T, side=1, lower=True, trans_a=True).T
 
     def at(self, features: Array, terms: Sequence[Term] | None = None) -> Latent:
         """The posterior of the sum of `terms`, or of all."""
-        terms = terms or self.terms
+        cross, prior = self._prior_at(features, terms or self.terms)
+        explained = self.whiten(cross)
+        return Latent(features, self._whitened_means @ explained, _left(prior, explained), np.sqrt(prior), explained)
+
+    def against(self, features: Array, levels: Array, blur: float = 0.0) -> tuple[Array, Array]:
+        """The mean and deviation, for comparing the latent plus noise of variance `blur` with `levels`.
+
+        The first sites alone bound the deviation cheaply. The bound is returned where it already settles every side.
+        """
+        cross, prior = self._prior_at(features, self.terms)
+        mean, first = self.weights @ cross, len(cross) // 4
+        if first < 25:
+            return mean, _left(prior, self.whiten(cross))
+        sd = _left(prior, self._whitener[:first, :first] @ cross[:first])
+        open_ = (np.abs(mean - levels[:, None]) < 6 * np.sqrt(sd**2 + blur)).any(axis=0)
+        sd[open_] = _left(prior[open_], self.whiten(cross[:, open_]))
+        return mean, sd
+
+    def _prior_at(self, features: Array, terms: Sequence[Term]) -> tuple[Array, Array]:
+        """The prior covariance with the sites, and the prior variance."""
         cross = terms[0].kernel(self.features, features)
         for term in terms[1:]:
             cross[term.first :] += term.kernel(self.features[term.first :], features)
-        explained = self.whiten(cross) if len(features) else cross
-        prior = sum(term.kernel.diagonal(features) for term in terms)
-        variance = np.maximum(prior - np.einsum("ij,ij->j", explained, explained), 0.0) + JITTER * prior
-        return Latent(features, self._whitened_means @ explained, np.sqrt(variance), np.sqrt(prior), explained)
+        return cross, np.sum([term.kernel.diagonal(features) for term in terms], axis=0)
 
     def covariance(self, left: Latent, right: Latent) -> Array:
         covariance = self.terms[0].kernel(left.features, right.features)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import digamma, ndtr, polygamma
+from scipy.special import digamma, polygamma
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from shoalmap.surrogates.arrays import Array, chunks, distinct, spread, totals
@@ -87,13 +87,9 @@ class GPRegressor(RegressorMixin, BaseEstimator):
 
     def probability_within(self, X: Any, lower: float, upper: float) -> Array:
         """The probability that the output's mean lies between two values, which may be infinite."""
-
-        def within(model: ValueModel, rows: Array) -> Array:
-            at, (low, high) = model.at(rows), model.to_latent(np.array([lower, upper]))
-            return ndtr((high - at.mean) / at.sd) - ndtr((low - at.mean) / at.sd)
-
         pieces = [
-            self.weights_ @ [within(model, rows) for model in self.models_] for rows in chunks(np.asarray(X, float))
+            self.weights_ @ [model.probability_within(rows, lower, upper) for model in self.models_]
+            for rows in chunks(np.asarray(X, float))
         ]
         return np.clip(np.concatenate(pieces), 0.0, 1.0)
 

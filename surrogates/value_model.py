@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from shoalmap.surrogates.arrays import Array, Indices
 from shoalmap.surrogates.kernels import Kernel, expand
@@ -91,6 +92,11 @@ class ValueModel:
 
     def at(self, rows: Array) -> Latent:
         return self.posterior.at(self.form.features(rows))
+
+    def probability_within(self, rows: Array, lower: float, upper: float) -> Array:
+        levels = self.to_latent(np.array([lower, upper]))
+        mean, sd = self.posterior.against(self.form.features(rows), levels)
+        return ndtr((levels[1] - mean) / sd) - ndtr((levels[0] - mean) / sd)
 
     def to_latent(self, values: Array) -> Array:
         return (self.warp(values) - self._centre) / self._scale
