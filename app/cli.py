@@ -221,6 +221,7 @@ def _results(study: Path, results: Path | None) -> "Results":
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="shoalmap")
     except (StudyError, OSError) as error:

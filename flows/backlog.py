@@ -63,7 +63,8 @@ class Backlog:
             # A folder that the ledger does not know holds some other point's outcome.
             while Path(str(record.folder(self._results))).exists():
                 record = replace(record, attempt=record.attempt + 1)
-        record = replace(record, outcome=Outcome(Status.PENDING, host=host))
+        seed = seed_for(self._study.seed, record.id) if record.seed is None else record.seed
+        record = replace(record, seed=seed, outcome=Outcome(Status.PENDING, host=host))
         self._ledger.update([record])
         self.flying[record.id] = record
         del self.waiting[record.id]

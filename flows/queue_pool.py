@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 import re
 import subprocess
 import time
@@ -9,12 +10,14 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import dask.config
-from distributed import Client, SpecCluster
+from distributed import Client, SpecCluster, Status
 
 from shoalmap.adapters.code import import_object
+from shoalmap.flows.fingerprint import digest
 from shoalmap.flows.pools import Pool
 from shoalmap.flows.workers import Worker
 from shoalmap.study.errors import StudyError
@@ -66,20 +69,32 @@ class QueuePool(Pool):
     def _defaults(self) -> dict[str, Any]:
         if not self._is_queue:
             return {"security": True} if "security" in inspect.signature(self._class).parameters else {}
-        logs = self._file.results / "jobs"
-        logs.mkdir(exist_ok=True)
+        # Nodes see the home folder even where they do not see the results, whose path may also hold spaces.
+        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+        private = state / "shoalmap" / digest(str(self._file.results))
+        private.mkdir(mode=0o700, parents=True, exist_ok=True)
+        logs, link = self._option("log_directory") or private, self._file.results / "jobs"
+        if link.is_symlink():
+            link.unlink()
+        if not link.exists():
+            link.symlink_to(Path(logs).absolute())
         return {
             "security": True,
-            "shared_temp_directory": str(logs),
+            "shared_temp_directory": self._option("shared_temp_directory") or str(private),
             "log_directory": str(logs),
             "job_name": "shoalmap",
             "processes": 1,
             "worker_command": "shoalmap.flows.queue_worker",
         }
 
+    def _option(self, name: str) -> Any:
+        """A queue's option, from the study or else from the user's Dask configuration."""
+        configured = dask.config.get(f"jobqueue.{self._class.job_cls.config_name}.{name}", None)
+        return self._keys.options.get(name) or configured
+
     def _walltime_asked_for(self) -> float | None:
         queue = self._class.job_cls.config_name
-        text = str(self._options.get("walltime") or dask.config.get(f"jobqueue.{queue}.walltime", ""))
+        text = str(self._option("walltime") or "")
         # The short forms differ: 30 is minutes, but seconds to PBS; 1:30 is minutes and seconds, but hours to LSF.
         if short := re.fullmatch(r"(\d+)(?::(\d+))?", text):
             first, second = int(short[1]), int(short[2] or 0)
@@ -96,9 +111,9 @@ class QueuePool(Pool):
         options = dict(self._options)
         if self._is_queue:
             no_pages = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-            options["scheduler_options"] = no_pages | options.get("scheduler_options", {})
+            options["scheduler_options"] = no_pages | (self._option("scheduler_options") or {})
             quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            options["worker_extra_args"] = [*quiet, *options.get("worker_extra_args", [])]
+            options["worker_extra_args"] = [*quiet, *(self._option("worker_extra_args") or [])]
         # Dead jobs are replaced here, under new names; Dask would submit the old ones again.
         with dask.config.set({"distributed.deploy.lost-worker-timeout": "365d"}):
             try:
@@ -112,6 +127,9 @@ class QueuePool(Pool):
                     # Closing would first ask each worker to retire, which takes as long as its slowest answer.
                     for job in list(self._cluster.workers.values()):
                         self._cluster.sync(job.close)
+                        job.status = Status.closed
+                    self._cluster.workers.clear()
+                    self._cluster.worker_spec.clear()
                 self._cluster.close()
 
     def connect(self, seconds: float = 10) -> Client:

@@ -1,0 +1,16 @@
+#!/bin/bash
+# Runs the driver itself as a job, for sites that end long processes on login nodes.
+# With shoalmap on PATH:  sbatch driver.sbatch slurm-study.yaml
+#SBATCH --job-name=shoalmap-driver
+#SBATCH --cpus-per-task=1
+#SBATCH --mem=4G
+#SBATCH --time=24:00:00
+#SBATCH --output=shoalmap-driver-%j.log
+# An hour before the end, act as a first Ctrl-C: start nothing new, and let running simulations finish.
+# Make this longer than one simulation. Submitting the script again resumes the study.
+#SBATCH --signal=B:INT@3600
+
+# The workers' jobs would otherwise take this job's sizes for their own.
+unset "${!SLURM_MEM_@}" SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK
+
+exec shoalmap run "$@"

@@ -1,0 +1,69 @@
+"""A changed simulator never mixes silently with old results, and a mended read rule simulates nothing."""
+
+import shutil
+
+import pytest
+
+from shoalmap import StudyError
+
+
+def test_old_runs_are_kept_or_set_aside_only_when_the_user_says(tally_study):
+    study = tally_study(budget=4)
+    first = study.run().runs
+    script = study.folder / "solver.sh"
+    original = script.read_text()
+
+    script.write_text(original + "# finer mesh\n")
+    study.edit(simulator={"env": {"MESH": "fine"}})
+    with pytest.raises(StudyError, match=r"changed \(solver.sh, simulator.env\), and 4 runs.*--old-runs keep"):
+        study.run()
+    assert study.load().runs == first
+
+    results = study.run(old_runs="set-aside")
+    assert [run.id for run in results.set_aside] == [1, 2, 3, 4]
+    assert [run.id for run in results.teacher.taught] == [5, 6, 7, 8]
+
+    script.write_text(original)
+    study.edit(simulator={"env": {}})
+    assert study.run(old_runs="set-aside").runs == first
+
+    script.write_text(original + "# a comment\n")
+    assert study.run(old_runs="keep").runs == study.run().runs == first
+    assert study.seeds("started").total() == 8
+
+
+def test_reading_rules_are_mended_without_simulating(tally_study, tmp_path):
+    study = tally_study(simulator={"read": {"y": {"after": "why ="}}})
+    with pytest.raises(StudyError, match=r"none of the first 6 runs succeeded.*missing output y"):
+        study.run()
+
+    study.edit(simulator={"read": {"y": {"after": "y ="}}})
+    study.run()
+    study.assert_exact(6)
+
+    study.edit(simulator={"read": {"y": {"after": "typo"}}})
+    with pytest.raises(StudyError, match="fails on every run that had succeeded"):
+        study.run()
+    study.assert_exact(6)
+
+    study.folder.rename(tmp_path / "moved")
+    study.path, study.results = tmp_path / "moved/study.yaml", tmp_path / "moved/study.results"
+    study.edit(simulator={"read": {"y": {"after": "y ="}, "again": {"regex": "= (.*)"}}}, limits={"again": {"max": 1}})
+    good = [run for run in study.run().runs if run.outcome.status == "ok"]
+    assert good
+    assert all(run.outcome.outputs["again"] == run.point["x"] for run in good)
+
+    shutil.rmtree(good[0].folder(study.results))
+    study.edit(simulator={"crash_if": "never"})
+    with pytest.raises(StudyError, match="1 runs cannot be read again"):
+        study.run()
+    assert study.seeds("started").total() == 6
+
+
+def test_a_longer_timeout_runs_again_only_what_timed_out(tally_study):
+    study = tally_study(simulator={"timeout": 2}, budget=4)
+    (study.tally / "fault").write_text('mkdir "$2/once" && sleep 60')
+    assert study.run().summary().crashes_by_cause["timeout after 2 s"] == 1
+    study.edit(simulator={"timeout": 60})
+    study.run()
+    study.assert_exact(4)

@@ -1,0 +1,88 @@
+"""Workers that someone else started, and that differ from the driver's machine."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from distributed import Client, LocalCluster
+
+from benchmarks.tally import wait_until
+from shoalmap import StudyError
+
+
+@pytest.fixture
+def with_worker(tally_study):
+    """A study on a running scheduler, whose one worker starts inside `wrapper`."""
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+
+        def make(wrapper=lambda study: [], **env):
+            study = tally_study(cluster={"address": cluster.scheduler_address})
+            worker = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--no-nanny"]
+            worker += [
+                "--name",
+                "node7",
+                "--nthreads",
+                "2",
+                "--host",
+                "127.0.0.1",
+                "--dashboard-address",
+                "127.0.0.1:0",
+            ]
+            subprocess.Popen([*wrapper(study), *worker], env=study.env | env, cwd="/", stderr=subprocess.DEVNULL)
+            return study
+
+        yield make
+
+
+def test_files_outcomes_and_logs_travel_when_the_folder_is_not_shared(with_worker, needs, tmp_path):
+    needs("unshare", root=True)
+    hide = 'mount -t tmpfs none "$0" && exec "$@"'
+    study = with_worker(lambda study: ["unshare", "-m", "sh", "-c", hide, study.folder], TMPDIR=str(tmp_path))
+    (study.tally / "fault").write_text('echo "in $PWD"')
+    results = study.run()
+    study.assert_exact(6)
+    for run in results.runs:
+        assert f"in {tmp_path}/shoalmap-0/" in (run.folder(study.results) / "run.log").read_text()
+
+    study.edit(budget=8)
+    study.hold()
+    driver = study.start("--untracked")
+    wait_until(lambda: len(study.seeds("started")) == 8)
+    driver.terminate()
+    assert driver.wait(10) == 130
+    assert not study.processes("solver.sh")
+
+
+def test_a_worker_without_the_program_is_named(with_worker):
+    study = with_worker(PATH=os.devnull)
+    with pytest.raises(StudyError, match=r"'sh' was not found on .* the worker node7"):
+        study.run()
+
+
+def test_a_worker_with_another_version_is_named(with_worker, tmp_path):
+    (tmp_path / "old/shoalmap-0.0.1.dist-info").mkdir(parents=True)
+    (tmp_path / "old/shoalmap-0.0.1.dist-info/METADATA").write_text("Name: shoalmap\nVersion: 0.0.1\n")
+    study = with_worker(PYTHONPATH=str(tmp_path / "old"))
+    with pytest.raises(StudyError, match=r"the worker node7 .* has shoalmap 0.0.1"):
+        study.run()
+
+
+def test_any_cluster_class_serves(tally_study):
+    options = {"n_workers": 0, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    study = tally_study(cluster={"class": "distributed.LocalCluster", "options": options})
+    assert study.start("--untracked").wait(120) == 0, study.said()
+    study.assert_exact(6)
+
+
+def test_our_own_cluster_is_closed_to_those_without_its_key(tally_study):
+    study = tally_study()
+    study.hold()
+    study.start("--untracked")
+    wait_until(lambda: len(study.seeds("started")) == 2)
+    sockets = [link for process in study.processes() for link in process.net_connections() if link.status == "LISTEN"]
+    assert len(sockets) >= 3
+    for link in sockets:
+        assert link.laddr.ip == "127.0.0.1"
+        with pytest.raises((OSError, MemoryError)):
+            Client(f"tcp://127.0.0.1:{link.laddr.port}", timeout=0.5, set_as_default=False)
