@@ -21,7 +21,7 @@ from pathlib import Path
 from shoalmap.adapters.child import carry_out, stamped
 from shoalmap.adapters.folder import RunFolder, outcome_from, write_json
 from shoalmap.adapters.job import Job
-from shoalmap.adapters.processes import OUTSIDE_SIGNALS, adopt_orphans, end_descendants
+from shoalmap.adapters.processes import OUTSIDE_SIGNALS, adopt_orphans, end_descendants, has_children
 from shoalmap.adapters.simulator import Crash, Run, failure_for
 from shoalmap.adapters.templates import Templates
 from shoalmap.adapters.verdict import failed
@@ -125,7 +125,7 @@ def _fork(work: Callable[[], None]) -> int:
 
 def _serve(requests: socket.socket) -> None:
     """Fork a supervisor for each folder that arrives with its lock, until the worker has gone."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, lambda *_: has_children())
     # Done once here, these first-use costs are not paid again in every fork.
     SimulatorKeys.model_validate({"command": ["true"]})
     Templates(Path()).word("{{ 1 }}", {})

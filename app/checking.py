@@ -7,14 +7,14 @@ from pathlib import Path
 from shoalmap.adapters.attempt import attempt_here
 from shoalmap.adapters.folder import CONTROL, RunFolder
 from shoalmap.flows.backlog import seed_for
-from shoalmap.flows.fingerprint import typical_point
+from shoalmap.flows.fingerprint import Setup, typical_point
 from shoalmap.flows.running import check_runnable
 from shoalmap.flows.teacher import Teacher
 from shoalmap.study.errors import StudyError, suggest
 from shoalmap.study.inputs import Point
 from shoalmap.study.labels import labelled
 from shoalmap.study.loading import StudyFile, read_scalar
-from shoalmap.study.outcome import Status
+from shoalmap.study.outcome import Outcome, Status
 from shoalmap.study.record import Record
 
 _LINES_SHOWN = 25
@@ -35,10 +35,7 @@ def check(file: StudyFile, settings: list[str]) -> Iterator[str]:
     if RunFolder(folder).is_running():
         raise StudyError(f"another check is running in {folder}. Wait for it.")
     shutil.rmtree(folder, ignore_errors=True)
-    seed = seed_for(study.seed, 0)
-    outcome = labelled(study, [Record(point, seed, attempt_here(setup.job(folder, point, seed)), simulator=0)])[
-        0
-    ].outcome
+    outcome = try_point(file, setup, point, folder)
     yield from _written(folder, list(study.simulator.templates))
     if outcome.log_tail:
         yield f"The log ends:\n{_indented(outcome.log_tail.splitlines())}"
@@ -58,6 +55,13 @@ def check(file: StudyFile, settings: list[str]) -> Iterator[str]:
         study.check_outputs(outcome.outputs, "the simulator")
     except StudyError as error:
         raise file.fault(error) from None
+
+
+def try_point(file: StudyFile, setup: Setup, point: Point, folder: Path) -> Outcome:
+    """Run `point` on this machine, and label it as a study would."""
+    seed = seed_for(file.study.seed, 0)
+    record = Record(point, seed, attempt_here(setup.job(folder, point, seed)), simulator=0)
+    return labelled(file.study, [record])[0].outcome
 
 
 def _point(file: StudyFile, settings: list[str]) -> Point:

@@ -6,7 +6,6 @@ python -m benchmarks.soak [--runs 500] [--kills 60] [--seed 0]
 import argparse
 import itertools
 import random
-import socket
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import shoalmap
-from benchmarks.tally import SHOALMAP, TallyStudy, wait_until
+from benchmarks.tally import SHOALMAP, TallyStudy, free_port, wait_until
 
 _SLOTS = 4
 _VICTIMS = ("worker", "scheduler", "driver", "worker")
@@ -66,8 +65,7 @@ class _Cast:
 
 
 def soak(folder: Path, runs: int, kills: int, seed: int) -> Tally:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     cluster = {"address": f"tcp://127.0.0.1:{port}"}
     study = TallyStudy(
         folder, "{{ 0.2 + seed % 100 / 100 }}", budget=runs, batch=2 * _SLOTS, cluster=cluster, seed=seed

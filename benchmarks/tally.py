@@ -1,6 +1,7 @@
 """A simulator that keeps its own record, to hold the ledger against; and the processes of a study."""
 
 import os
+import socket
 import sys
 import time
 from collections import Counter
@@ -74,6 +75,11 @@ class TallyStudy:
         for process in self.processes():
             with suppress(psutil.Error):
                 process.kill()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 def wait_until(condition: Callable[[], Any], seconds: float = 120) -> Any:

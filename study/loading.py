@@ -11,7 +11,7 @@ from shoalmap.study.errors import StudyError
 from shoalmap.study.spec import Study
 
 
-class _Loader(yaml.SafeLoader):
+class StudyLoader(yaml.SafeLoader):
     """YAML as engineers read it: `240e6` is a number, while `no`, `010` and `1:30` are text; no key comes twice."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
@@ -35,12 +35,12 @@ for _tag, _pattern in {
     "float": r"[-+]?(([0-9][0-9_]*\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)",
     "merge": r"<<",
 }.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
+    StudyLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
 
 
 def read_scalar(text: str) -> Any:
     """`text` as the study file would take it: a number if it looks like one."""
-    return yaml.load(text, _Loader) if re.fullmatch(r"[\w.+-]+", text) else text
+    return yaml.load(text, StudyLoader) if re.fullmatch(r"[\w.+-]+", text) else text
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def load_study(path: str | Path, results: str | Path | None = None) -> StudyFile
     """The study in the YAML file at `path`. Its results go to `results`, or to `<stem>.results` beside it."""
     path = Path(path)
     try:
-        keys = yaml.load(path.read_bytes(), _Loader)
+        keys = yaml.load(path.read_bytes(), StudyLoader)
     except OSError as error:
         raise StudyError(f"{path}: {error.strerror}. Name a study file; `shoalmap init` writes one.") from None
     except yaml.MarkedYAMLError as error:

@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import subprocess
 
 import pytest
@@ -41,15 +40,6 @@ def needs():
             pytest.skip("this test must run as root")
 
     return check
-
-
-@pytest.fixture(scope="session")
-def free_port():
-    def find():
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            return probe.getsockname()[1]
-
-    return find
 
 
 @pytest.fixture

@@ -1,58 +1,17 @@
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-import httpx
 import pytest
 
-from benchmarks.tally import wait_until
-
-
-class PrefectServer:
-    def __init__(self, home, port):
-        self.api = f"http://127.0.0.1:{port}/api"
-        self.env = {"PREFECT_API_URL": self.api}
-        self._home, self._port = home, port
-
-    def start(self):
-        command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(self._port)]
-        env = os.environ | {"PREFECT_HOME": str(self._home), "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "5"}
-        with (self._home / "log").open("a") as log:
-            self._process = subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True)
-        wait_until(self._answers, 300)
-
-    def kill(self):
-        os.killpg(self._process.pid, 9)
-        self._process.wait()
-
-    def post(self, path, **body):
-        return httpx.post(f"{self.api}/{path}", json=body, timeout=60, trust_env=False).raise_for_status().json()
-
-    def flow_runs(self, name=None, deployment=None):
-        """Those that have started, in order."""
-        where = (
-            {"deployments": {"name": {"any_": [deployment]}}}
-            if deployment
-            else {"flow_runs": {"name": {"any_": [name]}}}
-        )
-        runs = self.post("flow_runs/filter", **where)
-        return sorted((run for run in runs if run["start_time"]), key=lambda run: run["start_time"])
-
-    def within(self, flow_run, what):
-        return self.post(f"{what}/filter", flow_runs={"id": {"any_": [flow_run["id"]]}})
-
-    def _answers(self):
-        try:
-            return httpx.get(f"{self.api}/health", trust_env=False).is_success
-        except httpx.TransportError:
-            return False
+from benchmarks.prefect_server import PrefectServer
+from benchmarks.tally import free_port, wait_until
 
 
 @pytest.fixture(scope="module")
-def prefect_server(tmp_path_factory, free_port):
-    server = PrefectServer(tmp_path_factory.mktemp("server"), free_port())
+def prefect_server(tmp_path_factory):
+    server = PrefectServer(tmp_path_factory.mktemp("server"))
     server.start()
     yield server
     server.kill()
@@ -101,7 +60,7 @@ class Slurm:
 
 
 @pytest.fixture(scope="module")
-def slurm(needs, free_port):
+def slurm(needs):
     """A real SLURM of one node, on loopback."""
     needs("munged", "slurmctld", "slurmd", "sbatch", root=True)
     # Short, since it holds sockets; and munged wants a folder that all may enter.

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from benchmarks.tally import wait_until
+from benchmarks.tally import free_port, wait_until
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_an_outage_does_not_stop_a_study_and_prefect_catches_up(tracked_study, p
     assert artifacts["image"].startswith("data:image/png")
 
 
-def test_a_server_that_never_answers_does_not_stop_a_study(tally_study, free_port):
+def test_a_server_that_never_answers_does_not_stop_a_study(tally_study):
     study = tally_study()
     study.env["PREFECT_API_URL"] = f"http://127.0.0.1:{free_port()}/api"
     assert study.start().wait(120) == 0
