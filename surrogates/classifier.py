@@ -13,14 +13,15 @@ from shoalmap.surrogates.kernels import FAMILIES
 from shoalmap.surrogates.label_model import LabelForm, LabelModel, MarginModel, Outcomes
 from shoalmap.surrogates.monte_carlo import SampledLatent
 from shoalmap.surrogates.search import Peak, contenders, weigh
-from shoalmap.surrogates.warning_signs import fit_alone, readings, shortlist, usable_columns
+from shoalmap.surrogates.warning_signs import fit_alone, noisy_start, readings, shortlist, usable_columns
 
 SEARCH_POINTS = 300
 """Hyperparameters are searched on at most this many points."""
 MODEL_POINTS = 1200
 """The posterior uses at most this many, chosen for what they add."""
-CHANCE_LOG_ODDS = {"none": 0.0, "border": -3.5, "anywhere": -4.0}
+CHANCE_LOG_ODDS = {"none": 0.0, "border": -2.0, "anywhere": -4.0}
 SIGN_LOG_ODDS = -3.0
+FINEST_SCALE = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class _Hypothesis:
     def score(self) -> float:
         """The log posterior odds, from the labels alone or from the labels given the sign's values."""
         model, score = self.peak.fit, self.peak.height + self.peak.fit.form.log_odds
+        # Wiggles finer than any design resolves can mimic chance. The log-normal prior alone is too kind to them.
+        score -= float(np.square(FINEST_SCALE / model.kernel.length_scales).sum())
         if not (self.rival and model.margin):
             return score
         # If the joint search fitted the values better than the rival's did, the labels deserve no credit for that.
@@ -187,6 +190,8 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         for column, below in shortlist(sample, columns, self.kernels[0]):
             fits = [fit_alone(self.kernels[0], sign, sample, None, 50) for sign in readings(outcomes, column, below)]
             best = max(fits, key=lambda peak: peak.height)
+            fits.append(fit_alone(self.kernels[0], best.fit.sign, sample, noisy_start(best), 15))
+            best = max(fits, key=lambda peak: peak.height)
             fits += [fit_alone(name, best.fit.sign, sample, best.position, 15) for name in self.kernels[1:]]
             rival = max(fits, key=lambda peak: peak.height)
             odds = 0.0 if self.trust_sign else SIGN_LOG_ODDS - np.log(len(columns))
@@ -209,8 +214,7 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         self._sampled = None
         if self.draws:
             best, rows = self.models_[0], self.points_[self._places]
-            kernel = best.posterior.terms[0].kernel
-            self._sampled = SampledLatent(kernel, best.noise, rows, self._ran, self.draws, self.random_state)
+            self._sampled = SampledLatent(best.kernel, best.noise, rows, self._ran, self.draws, self.random_state)
 
 
 def _log_odds(chance: str, rival: Peak[MarginModel]) -> float:

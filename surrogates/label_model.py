@@ -103,7 +103,7 @@ class LabelForm:
 @cache
 def _prior(dimension: int, form: LabelForm, signed: bool) -> Prior:
     """Over the label noise, the flake, the labels' own kernel and, with a sign, its kernel and nugget."""
-    noise = {"none": (HARD_NOISE, 0.0), "border": (0.05, 1.5), "anywhere": (1e-4, 2.0)}[form.chance]
+    noise = {"none": (HARD_NOISE, 0.0), "border": (0.1, 1.2), "anywhere": (1e-4, 2.0)}[form.chance]
     luck = Prior.log_normal(noise, (0.05, 0.55) if form.chance == "anywhere" else OFF)
     scales = Prior.length_scales(dimension, form.length_scale, 0.5, 1.1)
     if not signed:
@@ -157,7 +157,7 @@ class LabelModel:
         self.form, self.outcomes = form, outcomes
         self.noise, self.flake = np.exp(logs[:2]).tolist()
         features, split = outcomes.features, 2 + parameter_count(outcomes.rows.shape[1])
-        kernel = Kernel.from_logs(form.family, logs[2:split])
+        self.kernel = kernel = Kernel.from_logs(form.family, logs[2:split])
         self.margin = MarginModel(form.family, form.sign, outcomes, logs[split:]) if form.sign else None
         if self.margin:
             shown = self.margin.posterior

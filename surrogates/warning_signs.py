@@ -45,6 +45,11 @@ def fit_alone(family: str, sign: Sign, outcomes: Outcomes, start: Array | None, 
     return climb(partial(MarginModel, family, sign, outcomes), margin_prior(outcomes.rows.shape[1]), start, steps)
 
 
+def noisy_start(peak: Peak[MarginModel]) -> Array:
+    """The prior's centre, but for a large nugget. One search seldom finds both that peak and the exact one."""
+    return np.append(np.zeros(len(peak.position) - 1), 2.3)
+
+
 def shortlist(outcomes: Outcomes, columns: Sequence[int], family: str) -> list[tuple[int, bool]]:
     """The most promising outputs, each with whether its low values crash.
 

@@ -50,11 +50,18 @@ class ScikitLearn:
     def _predict(self, pool: Array) -> tuple[Array, list[tuple[Array, Array]]]:
         """The chance to run and, for each limit in standard units, how far outside it the mean is, and the sd."""
         rows, ran = self._problem.space.encode(self._points), np.array([run is not None for run in self._outputs])
-        kernel = ConstantKernel(1.0, (1e-2, 1e4)) * Matern(np.full(rows.shape[1], 0.5), (1e-2, 1e2), nu=2.5)
+        scales = np.full(rows.shape[1], 0.5)
+        kernel = ConstantKernel(1.0, (1e-2, 1e4)) * Matern(scales, (1e-2, 1e2), nu=2.5)
         p_runs, limits = np.ones(len(pool)), []
         with warnings.catch_warnings(action="ignore"):
             if not ran.all():
-                p_runs = GaussianProcessClassifier(kernel).fit(rows, ran).predict_proba(pool)[:, 1]
+                # A large, fixed amplitude suits labels without noise. It did better here than a fitted one.
+                sharp = ConstantKernel(1e3, "fixed") * Matern(scales, (0.05, 10), nu=2.5)
+                p_runs = (
+                    GaussianProcessClassifier(kernel if self._case.replicates > 1 else sharp)
+                    .fit(rows, ran)
+                    .predict_proba(pool)[:, 1]
+                )
             for name, limit in self._problem.limits.items():
                 values = np.array([run[name] for run in self._outputs if run is not None])
                 noisy = kernel + WhiteKernel(1e-2) if self._case.noise else kernel

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from benchmarks.mapping.problems import CASES
+from benchmarks.mapping.problems import CASES, LABELS, LIMITS
 from benchmarks.mapping.trial import PEERS, Score, run_trial
 
 ROOT = Path(__file__).parents[2]
@@ -27,6 +27,14 @@ def _version(peer: bool) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()[:12]
 
 
+def _checkpoints(name: str, method: str, batch: int) -> tuple[int, ...]:
+    """The problem's own, and more where a learning curve is drawn."""
+    case = CASES[name]
+    if method in PEERS or batch > 1 or name not in LIMITS | LABELS:
+        return case.checkpoints
+    return tuple(sorted({*case.checkpoints, *range(case.initial, case.checkpoints[-1], case.checkpoints[-1] // 5)}))
+
+
 def scores(name: str, method: str, seeds: int, batch: int = 1) -> list[list[Score]]:
     """One list of scores for each seed, run now unless they are kept."""
     if method in PEERS:
@@ -36,7 +44,7 @@ def scores(name: str, method: str, seeds: int, batch: int = 1) -> list[list[Scor
         path = FOLDER / _version(method in PEERS) / f"{name}-{method}-{batch}-{seed}.json"
         if not path.exists():
             print(f"running {path.stem}", file=sys.stderr)
-            result = run_trial(CASES[name], method, seed, batch)
+            result = run_trial(CASES[name], method, seed, batch, _checkpoints(name, method, batch))
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps([asdict(score) for score in result]))
         found.append([Score(**score) for score in json.loads(path.read_text())])
