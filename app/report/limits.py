@@ -52,6 +52,7 @@ def limits_figure(found: Findings) -> Picture:
     figure, all_axes = cut_panels(found)
     handles: list[Any] = []
     for axes, cut in zip(all_axes, found.cuts, strict=True):
+        axes.spines[:].set_visible(True)
         chances = cut.probabilities(found.learner.limit_probabilities)
         for name, holds, colour in zip(found.study.limits, chances, cycle(_COLOURS), strict=False):
             label = plain(name, 28)

@@ -1,6 +1,7 @@
 """Numbers and names as the report spells them."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +14,9 @@ def number(value: Any, digits: int = 4) -> str:
         return str(value)
     if 10**digits <= abs(value) < 1e6:
         return f"{float(f'{value:.{digits}g}'):.0f}"
-    return f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+    if 0 < abs(value) < 1e-3:
+        return re.sub(r"\.?0*e-0?", "e-", f"{value:.{digits - 1}e}")
+    return f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e")
 
 
 def digits_for(low: float, high: float) -> int:

@@ -16,9 +16,16 @@ from shoalmap.report.maps import leeways
 from shoalmap.report.timing import Timing
 from shoalmap.report.validation import Validation
 from shoalmap.report.verdict import judge
+from shoalmap.report.words import number, percent
 from shoalmap.study.inputs import Input
 from shoalmap.study.outcome import Outcome, Status
 from shoalmap.study.record import Stint
+
+
+def test_numbers_are_short_and_a_share_is_never_rounded_to_certainty():
+    values = [0.0, 1e-4, -1.2e-10, 0.0025, 12.0, 123456.0, 2.4e8, 1e100]
+    assert list(map(number, values)) == ["0", "1e-4", "-1.2e-10", "0.0025", "12", "123500", "2.4e8", "1e100"]
+    assert list(map(percent, [0, 1e-5, 0.5, 0.996, 0.99999, 1])) == ["0%", "<0.1%", "50%", "99.6%", ">99.9%", "100%"]
 
 
 def test_the_guilty_inputs_are_named_in_the_users_units(study):
