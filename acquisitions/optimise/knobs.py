@@ -1,1 +1,1 @@
-T: dict = {"loo": 1, "bonus": 0, "damp": 0.5, "blame": "hard"}
+T: dict = {"occam": 0, "bonus": 0}

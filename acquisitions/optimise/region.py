@@ -1,13 +1,13 @@
 """One local search: a trust region that follows from the runs alone, taken one at a time in their order."""
 
-from functools import cached_property
-
 import numpy as np
 
-from shoalmap.acquisitions.optimise.border import Border, Facets
-from shoalmap.acquisitions.optimise.interpolation import Interpolant, interpolate, points_wanted
+from shoalmap.acquisitions.optimise.border import Border
+from shoalmap.acquisitions.optimise.facets import Facets
 from shoalmap.acquisitions.optimise.knobs import T
-from shoalmap.acquisitions.optimise.runs import SAME, Indices, Mask, Runs
+from shoalmap.acquisitions.optimise.runs import SAME, Runs
+from shoalmap.acquisitions.optimise.view import View
+from shoalmap.study.problem import Problem
 from shoalmap.study.space import Array
 
 FIRST_RADIUS = 0.1
@@ -17,53 +17,12 @@ POISED = 0.01
 """The least coverage of any direction at which the models are believed."""
 
 
-class View:
-    """The runs as seen from a centre. Only the `free` columns move: runs that differ in the others are left out."""
-
-    def __init__(self, runs: Runs, centre: int, free: Mask, penalise: bool) -> None:
-        self.runs, self.centre, self.free, self.penalise = runs, centre, free, penalise
-        offsets = runs.rows - runs.rows[centre]
-        self.steps = offsets[:, free]
-        self.lengths = np.linalg.norm(self.steps, axis=1)
-        self.dimension = self.steps.shape[1]
-        alike = np.flatnonzero((np.abs(offsets[:, ~free]) <= SAME).all(axis=1))
-        self.near: Indices = alike[np.argsort(self.lengths[alike], kind="stable")]
-
-    @cached_property
-    def support(self) -> Indices:
-        """The runs that the models pass through, nearest first."""
-        usable = (self.runs.known | (self.penalise & ~self.runs.ran)) & (self.lengths > SAME)
-        return self.near[usable[self.near]][: points_wanted(self.dimension)]
-
-    @cached_property
-    def model(self) -> Interpolant:
-        return self.model_with(self.steps[:0])
-
-    def model_with(self, refused: Array) -> Interpolant:
-        """The models, if the steps `refused` had crashed too. A crash takes the worst values of the runs nearest it."""
-        known = np.append(self.support[self.runs.known[self.support]], self.centre)
-        steps = np.vstack([self.steps[self.support], refused])
-        values = np.vstack([self.runs.values[self.support], np.full((len(refused), self.runs.values.shape[1]), np.nan)])
-        if (crashed := np.isnan(values[:, 0])).any():
-            distances = np.square(steps[crashed, None] - self.steps[known]).sum(axis=2)
-            values[crashed] = self.runs.values[known[distances.argsort(axis=1)[:, : self.dimension + 1]]].max(axis=1)
-        return interpolate(self.runs.values[self.centre], steps, values)
-
-    def coverage(self, radius: float, planned: Array | None = None) -> tuple[Array, Array]:
-        """How well the support spans each principal direction at this radius, worst first, and those directions."""
-        steps = self.steps[self.support] if planned is None else np.vstack([self.steps[self.support], planned])
-        lengths = np.linalg.norm(steps, axis=1, keepdims=True) + SAME
-        spans = steps / np.maximum(lengths, radius / 3) * np.minimum(3 * radius / lengths, 1) ** 2
-        amounts, directions = np.linalg.eigh(spans.T @ spans)
-        return np.abs(amounts), directions.T
-
-
 class Region:
     """A centre, which is the best run of this search, and the radius within which the models are trusted."""
 
-    def __init__(self, runs: Runs, centre: int, free: Mask, crash_handling: str) -> None:
-        self.view = View(runs, centre, free, crash_handling == "penalty")
-        self.constrained = crash_handling == "constrain"
+    def __init__(self, problem: Problem, runs: Runs, centre: int) -> None:
+        self.view = View(runs, centre, ~problem.space.discrete, problem.crash_handling == "penalty")
+        self.constrained = problem.crash_handling == "constrain"
         self.radius = FIRST_RADIUS
         self.own: list[int] = []
         """The runs that fell within the region."""
@@ -73,14 +32,13 @@ class Region:
         """A step d stays backing * |d|^2 inside each limit: about what the models lately got wrong."""
         self.mend_geometry = False
         self._overshot = False
-        self._border = Border(self.view.dimension)
+        self._border = Border(self.view.dimension, problem.seed)
         self._lessons = [(len(runs), centre)]
 
     def facets(self) -> Facets:
         """The crash border. It is learned only when asked for, so searches that are over cost a resumed study little."""
         for count, centre in self._lessons:
-            view = View(self.view.runs.first(count), centre, self.view.free, False)
-            self._border.learn(view.steps, view.runs.ran, view.near)
+            self._border.learn(View(self.view.runs.first(count), centre, self.view.free, penalise=False))
         self._lessons = []
         return self._border.facets
 

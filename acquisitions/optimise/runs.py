@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from shoalmap.acquisitions.history import History
 from shoalmap.study.problem import Problem
 from shoalmap.study.space import Array
+from shoalmap.surrogates.arrays import Indices
 
 Mask = NDArray[np.bool_]
-Indices = NDArray[np.intp]
 SAME = 1e-11
 """Rows this close are one point: decoding and encoding move the last bits."""
 
@@ -25,6 +25,8 @@ class Runs:
     """Whether enough of the point's runs succeeded."""
     values: Array
     """The cost, then each excess over a side of a limit. NaN where unknown."""
+    signs: Array
+    """The outputs that may foretell crashes."""
     eligible: Mask
     """Within today's bounds and rules."""
 
@@ -32,7 +34,7 @@ class Runs:
         return len(self.rows)
 
     def first(self, count: int) -> "Runs":
-        return Runs(self.rows[:count], self.ran[:count], self.values[:count], self.eligible[:count])
+        return Runs(self.rows[:count], self.ran[:count], self.values[:count], self.signs[:count], self.eligible[:count])
 
     def begins_with(self, other: "Runs") -> bool:
         mine = self.first(len(other))
@@ -40,6 +42,7 @@ class Runs:
             np.array_equal(mine.rows, other.rows)
             and np.array_equal(mine.ran, other.ran)
             and np.array_equal(mine.values, other.values, equal_nan=True)
+            and np.array_equal(mine.signs, other.signs, equal_nan=True)
         )
 
     @property
@@ -107,15 +110,17 @@ def point_of(history: History) -> Indices:
 def pool(problem: Problem, history: History) -> Runs:
     point = point_of(history)
     rows = history.rows[np.unique(point, return_index=True)[1]]
-    values = values_of(problem, history)
-    given = history.ran & np.isfinite(values).all(axis=1)
-    totals = np.zeros((len(rows), values.shape[1]))
-    np.add.at(totals, point[given], values[given])
-    counts = np.bincount(point[given], minlength=len(rows))
     ran = np.bincount(point, history.ran) / np.bincount(point) >= problem.min_success
-    means = totals / np.where(counts > 0, counts, np.nan)[:, None]
+
+    def means(columns: Array) -> Array:
+        totals, counts = np.zeros((2, len(rows), columns.shape[1]))
+        np.add.at(totals, point, np.nan_to_num(columns))
+        np.add.at(counts, point, np.isfinite(columns))
+        return np.asarray(totals / np.where(counts > 0, counts, np.nan))
+
+    signs = np.column_stack([np.empty((len(history), 0)), *map(history.outputs.__getitem__, sign_names(problem, history))])
     inside = (np.abs(rows - 0.5) <= 0.5 + SAME).all(axis=1)
-    return Runs(rows, ran, means, inside & problem.space.allowed(rows))
+    return Runs(rows, ran, means(values_of(problem, history)), means(signs), inside & problem.space.allowed(rows))
 
 
 def is_among(row: Array, rows: Array) -> bool:

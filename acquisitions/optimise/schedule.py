@@ -65,7 +65,7 @@ class Schedule:
             self._open(runs, centre)
 
     def _open(self, runs: Runs, centre: int) -> None:
-        self.region = Region(runs, centre, ~self.problem.space.discrete, self.problem.crash_handling)
+        self.region = Region(self.problem, runs, centre)
         self._spent.append(centre)
 
     def _continue(self, region: Region, runs: Runs) -> None:

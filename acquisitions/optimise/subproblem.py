@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.optimize import minimize, nnls
 
-from shoalmap.acquisitions.optimise.border import Facets
+from shoalmap.acquisitions.optimise.facets import Facets
 from shoalmap.acquisitions.optimise.interpolation import Interpolant
 from shoalmap.study.space import Array
 

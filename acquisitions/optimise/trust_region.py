@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from shoalmap.acquisitions.history import History
-from shoalmap.acquisitions.optimise.border import Facets
+from shoalmap.acquisitions.optimise.facets import Facets
 from shoalmap.acquisitions.optimise.knobs import T
+from shoalmap.acquisitions.optimise.probe import expected_deviation
 from shoalmap.acquisitions.optimise.region import Region
 from shoalmap.acquisitions.optimise.runs import is_among
 from shoalmap.acquisitions.optimise.subproblem import Subproblem
@@ -17,6 +18,10 @@ from shoalmap.study.space import Array
 
 BATCH_RADII = (1.0, 2.0, 0.5, 0.25)
 SCREENINGS = 8
+HELD_BACK = 2
+DRAWS = 3
+DEPTH = 0.1
+"""How many deviations inside each facet a step stays."""
 
 
 def local_rows(
@@ -80,19 +85,22 @@ class Stepper:
         return None if crowded or is_among(self._rows(step[None])[0], self.taken) else step
 
     def _border_step(self, subproblem: Subproblem, radius: float) -> Array:
-        path = list(dict.fromkeys(self.region.centres))
-        if T.get("pat") and len(path) > 3 and path[-1] == len(self.view.runs) - 1 and self.random.random() < T["pat"]:
-            back = path[-1 - min(len(path) - 1, int(self.random.integers(2, 3 * self.view.dimension + 2)))]
-            step = np.clip(-self.view.steps[back], self.low, self.high)
-            if self.view.model(step)[0] < self.view.model.value[0]:
-                return step
-        depth = T.get("depth", 0.3)
-        if T.get("one"):
-            depth = np.where(np.arange(len(self.facets)) == self.random.integers(len(self.facets)), 0, T["one"])
-        if T.get("ce") and self.random.random() < T["ce"]:
-            return subproblem.nearest_inside(subproblem.solve(radius, self.facets), self.facets, depth * T.get("ced", 0))
-        step = subproblem.solve(radius, self.facets.drawn(self.random, T.get("spread", 1.0)))
-        return subproblem.nearest_inside(step, self.facets, depth)
+        """The optimum under a border drawn from the posterior, moved to where each facet is a little likelier to hold.
+
+        After runs that gained nothing it is the border that holds progress back, and ARCHISSUR picks among several.
+        """
+        centres = self.region.centres
+        held_back = len(centres) > HELD_BACK and centres[-HELD_BACK - 1] == self.view.centre
+        draws = [self.facets.drawn(self.random) for _ in range(T.get("m", DRAWS) if held_back else 1)]
+        optima = np.array([subproblem.solve(radius, facets) for facets in draws])
+        steps = np.array([subproblem.nearest_inside(step, self.facets, T.get("depth", DEPTH)) for step in optima])
+        if not held_back:
+            return np.asarray(steps[0])
+        corners = np.vstack([optima, steps, np.zeros(self.view.dimension)])
+        cloud = self.random.dirichlet(np.full(len(corners), 0.3), 60) @ corners
+        gains = np.array([self.view.model.value[0] - self.view.model(step)[0] for step in cloud])
+        weights = np.maximum(gains, 0) + 1e-9 * np.abs(gains).max() + 1e-300
+        return np.asarray(steps[expected_deviation(self.facets, steps, cloud, weights / weights.sum()).argmin()])
 
     def _screened_step(self, subproblem: Subproblem, radius: float) -> Array:
         """A step that would probably crash is not run. It is treated as if it had crashed."""

@@ -27,6 +27,10 @@ class Case:
     def dimension(self) -> int:
         return len(self.low)
 
+    @property
+    def crashes(self) -> bool:
+        return self.hidden and len(self.evaluate(np.array(self.high))) > 1
+
     def evaluate(self, x: Array) -> Array:
         with np.errstate(all="ignore"):
             return np.array(self.formula(*np.asarray(x, float)))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.optimise.methods import Trial, run
-from benchmarks.optimise.problems import Case
+from benchmarks.optimise.methods import PEERS, Trial, run
+from benchmarks.optimise.problems import STARTS, Case
 from shoalmap.study.space import Array
 
 FOLDER = Path("build/benchmarks-optimise")
@@ -21,6 +21,8 @@ EGO_GRADIENTS = 15
 @dataclass(frozen=True)
 class Result:
     case: Case
+    start: int
+    budget: int
     first: float
     """The objective at the start."""
     values: Array
@@ -43,16 +45,16 @@ def results(method: str, case: Case, again: bool) -> list[Result]:
     """One result for each start: the stored one, unless there is none or `again` is set."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     found = []
-    for seed, start in enumerate(case.starts()):
+    budget = (EGO_GRADIENTS if method == "ego" else GRADIENTS) * (case.dimension + 1)
+    for seed, start in enumerate(case.starts()[: None if method in ("default", *PEERS) else STARTS]):
         path = FOLDER / f"{method}-{case.name}-{seed}.json"
         first = case.evaluate(start)[0]
         if again or not path.exists():
-            budget = (EGO_GRADIENTS if method == "ego" else GRADIENTS) * (case.dimension + 1)
             # HS100 is also judged by its distance above the optimum, so it runs on past the finest accuracy.
             target = -np.inf if case.name == "hs100" else _target(case, first, min(ACCURACIES))
             trial = Trial(case, start, seed, budget, target)
             run(method, trial)
             path.write_text(json.dumps({"values": trial.values, "seconds": trial.seconds}))
         stored = json.loads(path.read_text())
-        found.append(Result(case, first, np.array(stored["values"]), np.array(stored["seconds"])))
+        found.append(Result(case, seed, budget, first, np.array(stored["values"]), np.array(stored["seconds"])))
     return found

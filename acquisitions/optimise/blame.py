@@ -1,0 +1,86 @@
+"""Fits facets to signs alone: each is positive where a run survived, and one of them is to blame for each crash.
+
+Given the blame, each facet is a sign-observed Gaussian model, and expectation propagation fits all of them at once.
+It works on weights rather than on a kernel, because runs lie at distances from 1 down to 1e-6 of the centre.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import log_ndtr
+
+from shoalmap.acquisitions.optimise.facets import Facets, features, remainder
+from shoalmap.acquisitions.optimise.knobs import T
+from shoalmap.acquisitions.optimise.runs import Mask
+from shoalmap.study.space import Array
+from shoalmap.surrogates.arrays import Indices
+
+STRAY = 0.01
+"""The chance of a crash that no facet explains."""
+DAMPING = 0.5
+
+
+@dataclass(frozen=True)
+class Fit:
+    facets: Facets
+    sites: Array
+    """Precision, and precision times mean, for each facet and run."""
+    log_outside: Array
+    """For each facet and crash, the log probability of being outside it, had that crash not been seen."""
+    log_evidence: float
+
+    @property
+    def owners(self) -> Indices:
+        """The likeliest facet for each crash."""
+        return np.asarray(self.log_outside.argmax(axis=0))
+
+
+class Signs:
+    """Runs as steps from the centre, and whether each survived."""
+
+    def __init__(self, steps: Array, ran: Mask) -> None:
+        self.dimension, self.ran = steps.shape[1], ran
+        self.basis, self.noise = features(steps), remainder(steps)
+
+    def fit(self, prior: Array, sites: Array, sweeps: int, random: Generator, owners: Indices | None = None) -> Fit:
+        """Improve `sites`, under a `prior` that holds the mean and the variance of each weight of each facet.
+
+        The blame for each crash is drawn in proportion to its chance, once any `owners` given have had time to settle.
+        """
+        basis, crashed, count = self.basis, ~self.ran, sites.shape[1]
+        sign = np.where(self.ran, 1.0, -1.0)
+        prior_precision, prior_pull = np.eye(basis.shape[1]) / prior[1][:, None, :], prior[0] / prior[1]
+        luck = random.gumbel(size=(count, crashed.sum())) * T.get("temp", 1)
+        share = np.ones(sites.shape[1:])
+        for left in range(sweeps, -1, -1):
+            precision, pull = (basis.T * sites[0][:, None, :]) @ basis + prior_precision, sites[1] @ basis + prior_pull
+            covariance = np.linalg.inv(precision)
+            weights = (covariance @ pull[:, :, None])[:, :, 0]
+            variance = np.abs(np.einsum("knp,np->kn", basis @ covariance, basis))
+            rest = np.maximum(1 - sites[0] * variance, 1e-6)
+            mean, variance = (weights @ basis.T - variance * sites[1]) / rest, variance / rest
+            deviation = np.sqrt(variance + self.noise)
+            margin = np.clip(sign * mean / deviation, -30, 30)
+            log_agrees = log_ndtr(margin)
+            outside = np.exp(log_agrees[:, crashed])
+            if not left:
+                break
+            if owners is not None and left > sweeps // 4:
+                share[:, crashed] = np.arange(count)[:, None] == owners
+            else:
+                blamed = np.arange(count)[:, None] == (log_agrees[:, crashed] + luck).argmax(axis=0)
+                share[:, crashed] = blamed * outside.sum(axis=0) / (outside.sum(axis=0) + STRAY)
+            hazard = np.exp(-(margin**2) / 2 - log_agrees) / np.sqrt(2 * np.pi)
+            slope = share * sign * hazard / deviation
+            bend = share * hazard * np.maximum(margin + share * hazard, 0) / deviation**2
+            matched = np.stack([bend, slope + bend * mean]) / np.maximum(1 - bend * variance, 1e-3)
+            # A facet lets go of a crash at once. Damped, a sharp site would hold it for dozens of sweeps.
+            damping = np.where(matched[0] < sites[0], T.get("down", DAMPING), T.get("damp", DAMPING))
+            sites = (sites + damping * (matched - sites)) * (share > 0)
+
+        labels = log_agrees[:, self.ran].sum() + np.log(1 + STRAY - (1 - outside).prod(axis=0)).sum()
+        whole = (pull * weights - prior_pull * prior[0] - np.log(prior[1])).sum() - np.linalg.slogdet(precision)[1].sum()
+        own = (np.log(rest) + rest * (2 * sites[1] * mean + sites[1] ** 2 * variance - sites[0] * mean**2)).sum()
+        log_evidence = float(labels + T.get("occam", 1) * (whole - own) / 2)
+        return Fit(Facets(self.dimension, weights, covariance), sites, log_agrees[:, crashed], log_evidence)
