@@ -42,7 +42,7 @@ def merge(study: Study, records: list[Record], rows: Mapping[int, Record], from_
             result.completed[number] = replace(record, outcome=replace(record.outcome, outputs=outputs))
         else:
             result.known[number] = record
-    result.known |= pairs.take(lambda row, run: not row.outcome.is_result and row.seed == run.seed)
+    result.known |= pairs.take(lambda row, run: not row.outcome.is_result)
     for number, record in pairs.take(lambda row, run: not (run.outcome.is_result or run.attempt)).items():
         result.completed[number] = replace(record, outcome=rows[number].outcome)
     result.new = dict(pairs.rows)

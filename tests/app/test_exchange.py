@@ -265,6 +265,14 @@ def test_a_later_export_finishes_the_runs_that_were_pending(varied):
     assert [run[-2] for run in second.runs()] == ["ok", *["crashed"] * 3, "lost", "error", "ok"]
 
 
+def test_a_lost_row_is_not_added_again_once_its_run_has_been_made(desk):
+    lost = "height,kind,status\n1,alu,lost\n"
+    desk.add(lost)
+    with Ledger.writing(desk.file.results) as ledger:
+        ledger.update([Record({"height": 1.0, "kind": "alu"}, 7, Outcome(Status.CRASHED), id=1, attempt=1)])
+    assert desk.add(lost).startswith("Added 0 runs")
+
+
 def test_no_text_in_an_export_starts_a_formula(varied):
     text = varied[0].export()
     for separator in ",;\t":
