@@ -16,6 +16,7 @@ from shoalmap.adapters.command import CommandSimulator
 from shoalmap.adapters.folder import RunFolder, write_json
 from shoalmap.adapters.function import FunctionSimulator
 from shoalmap.adapters.job import Job
+from shoalmap.adapters.placing import place_files, sources_to_place
 from shoalmap.adapters.processes import program_path, thread_limits
 from shoalmap.adapters.simulator import Run, Simulator, find_program
 from shoalmap.adapters.verdict import verdict_of
@@ -81,6 +82,7 @@ def _simulate(job: Job, keys: SimulatorKeys, run: Run) -> Any:
     simulator = _build(keys, Path(job.study_dir))
     for program in simulator.programs():
         find_program(program)
+    place_files(keys, Path(job.study_dir), run.dir)
     return simulator.simulate(dict(job.point), run)
 
 
@@ -90,9 +92,10 @@ def _describe(job: Job, keys: SimulatorKeys, run: Run) -> None:
     simulator.check(dict(job.point))
     reference = keys.python or keys.adapter or ""
     code = module_files(reference.split(":")[0], study_dir) if ":" in reference else set()
+    sources = (*code, *sources_to_place(keys, study_dir), *simulator.sources())
     outputs = simulator.output_names()
     description = {
-        "sources": sorted({os.path.normpath(study_dir / path) for path in (*code, *simulator.sources())}),
+        "sources": sorted({os.path.normpath(study_dir / path) for path in sources}),
         "programs": {name: which(name) for name in simulator.programs()},
         "outputs": None if outputs is None else list(outputs),
         "reading_options": list(simulator.reading_options),

@@ -4,21 +4,24 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from shoalmap.adapters.code import script_files
 from shoalmap.adapters.folder import CONTROL, write_json
+from shoalmap.adapters.placing import place_of, preparing
 from shoalmap.adapters.reading import parse_json, read_output, read_text
 from shoalmap.adapters.simulator import Crash, Lost, Run, Simulator
 from shoalmap.adapters.templates import Templates
 from shoalmap.study.errors import StudyError
-from shoalmap.study.simulator_keys import LogPattern, SimulatorKeys
+from shoalmap.study.simulator_keys import LOG, LogPattern, SimulatorKeys
 
 OUTPUTS = "outputs.json"
 EXIT_CODES = f"{CONTROL}/exit_codes.json"
+TextOf = Callable[[str], str | None]
+"""The text of a file in the run's folder, or None if it is not there."""
 _SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".jl", ".m", ".r", ".R", ".js", ".pl", ".rb", ".tcl", ".lua")
 
 
@@ -28,18 +31,14 @@ class CommandSimulator(Simulator):
         self._keys = keys
         self._steps = keys.command or ()
         self._templates = Templates(study_dir)
-        self._placed = {*keys.templates, *map(self._place_of, (*keys.files, *keys.links))}
+        self._placed = {*keys.templates, *map(place_of, (*keys.files, *keys.links))}
 
     def simulate(self, point: dict[str, Any], run: Run) -> Mapping[str, Any]:
         names = self._names(point, run)
         env = {name: self._templates.word(value, names) for name, value in self._keys.env.items()}
         commands = [[self._word(word, names) for word in step.run] for step in self._steps]
-        try:
+        with preparing():
             self._write_inputs(run.dir, names)
-        except (FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError, shutil.Error) as error:
-            if "No space left" in str(error) or "quota exceeded" in str(error):
-                raise
-            raise StudyError(f"simulator: the run's files could not be put in place: {error}") from None
         codes = []
         for step, words in zip(self._steps, commands, strict=True):
             if (self.study_dir / words[0]).is_file() and not (run.dir / words[0]).exists():
@@ -76,12 +75,6 @@ class CommandSimulator(Simulator):
             self._templates.file(template, names)
         for word in (*self._keys.env.values(), *(word for step in self._steps for word in step.run)):
             self._templates.word(word, names)
-        for key, sources in (("files", self._keys.files), ("links", self._keys.links)):
-            for source in sources:
-                if not (self.study_dir / source).exists():
-                    raise StudyError(f"simulator.{key}: '{source}' was not found. Paths start at the study file.")
-                if self.study_dir.is_relative_to((self.study_dir / source).resolve()):
-                    raise StudyError(f"simulator.{key}: '{source}' holds the study itself. List the files in it.")
         for file in {rule.file for rule in self._keys.read.values()} or {OUTPUTS}:
             if file in self._placed:
                 raise StudyError(
@@ -95,7 +88,6 @@ class CommandSimulator(Simulator):
     def sources(self) -> Iterable[Path]:
         for template in self._keys.templates.values():
             yield from self._templates.files_of(template)
-        yield from (self.study_dir / source for source in (*self._keys.files, *self._keys.links))
         for step in self._steps:
             for at, word in enumerate(map(self._static, step.run)):
                 file = self.study_dir / word
@@ -133,29 +125,15 @@ class CommandSimulator(Simulator):
         # Unlike Path.is_file, this accepts a word that is too long to be a file name.
         return runnable and os.path.normpath(word) not in self._placed and os.path.isfile(file)  # noqa: PTH113
 
-    @staticmethod
-    def _place_of(source: str) -> str:
-        """A copy keeps its path below the study's folder; one from elsewhere keeps its name."""
-        path = Path(source)
-        return path.name if path.is_absolute() or ".." in path.parts else str(path)
-
     def _write_inputs(self, folder: Path, names: Mapping[str, Any]) -> None:
-        for place in self._placed:
-            (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        for source in self._keys.files:
-            origin, copy = self.study_dir / source, folder / self._place_of(source)
-            if origin.is_dir():
-                shutil.copytree(origin, copy, dirs_exist_ok=True)
-            else:
-                shutil.copy(origin, copy)
-        for source in self._keys.links:
-            (folder / self._place_of(source)).symlink_to(self.study_dir / source)
         for rule in self._keys.read.values():
             # A copied folder may hold the results of a run by hand.
-            if rule.file != Run(folder, 0).log.name and (folder / rule.file).is_file():
+            if rule.file != LOG and (folder / rule.file).is_file():
                 self._own(folder, rule.file).unlink()
         for target, template in self._keys.templates.items():
-            self._own(folder, target).write_bytes(self._templates.file(template, names))
+            self._own(folder, target).parent.mkdir(parents=True, exist_ok=True)
+            (folder / target).unlink(missing_ok=True)  # A copy of a file that is read-only would be too.
+            (folder / target).write_bytes(self._templates.file(template, names))
             (folder / target).chmod((self.study_dir / template).stat().st_mode | 0o200)
 
     @staticmethod
@@ -164,19 +142,20 @@ class CommandSimulator(Simulator):
             raise StudyError(f"simulator.links: '{name}' lies in a link, so runs would share it. List it under files.")
         return folder / name
 
-    def _outputs(self, text_of: Any) -> Mapping[str, Any]:
+    def _outputs(self, text_of: TextOf) -> Mapping[str, Any]:
         if not self._keys.read:
-            outputs = {} if text_of(OUTPUTS) is None else parse_json(text_of(OUTPUTS), OUTPUTS)
+            text = text_of(OUTPUTS)
+            outputs = {} if text is None else parse_json(text, OUTPUTS)
             if not isinstance(outputs, dict):
                 raise StudyError(f'{OUTPUTS} must hold one object of names and numbers, such as {{"stress": 1.5}}.')
             return outputs
         for name, rule in self._keys.read.items():
             if text_of(rule.file) is None:
                 raise Crash(f"missing output {name}: {rule.file} was not written")
-        return {name: read_output(name, rule, text_of(rule.file)) for name, rule in self._keys.read.items()}
+        return {name: read_output(name, rule, text_of(rule.file) or "") for name, rule in self._keys.read.items()}
 
 
-def _first_match(signs: Iterable[LogPattern], text_of: Any) -> str | None:
+def _first_match(signs: Iterable[LogPattern], text_of: TextOf) -> str | None:
     for sign in signs:
         if match := re.search(sign.pattern, text_of(sign.file) or "", re.MULTILINE):
             return " ".join(match[0].split())[:120] or sign.pattern

@@ -129,9 +129,9 @@ def failure_for(code: int) -> Crash | Lost:
     return Crash(f"signal {number}" if code < 0 else f"exit code {code}")
 
 
-def find_program(name: str, search_path: str | None = None) -> Path:
+def find_program(name: str) -> Path:
     """The program called `name`, or a `StudyError`."""
-    found = which(name, path=search_path)
+    found = which(name)
     if found is None and Path(name).is_file():
         raise StudyError(f"the program '{name}' cannot be run. Make it executable (chmod +x).")
     if found is None:

@@ -5,6 +5,7 @@ each job, which costs a few milliseconds where a new interpreter would cost a fe
 """
 
 import atexit
+import gc
 import json
 import os
 import select
@@ -129,6 +130,7 @@ def _serve(requests: socket.socket) -> None:
     # Done once here, these first-use costs are not paid again in every fork.
     SimulatorKeys.model_validate({"command": ["true"]})
     Templates(Path()).word("{{ 1 }}", {})
+    gc.freeze()  # A collection in a fork would copy every page that it looks at.
     while True:
         path, locks, *_ = socket.recv_fds(requests, 4096, 1)
         if not locks:

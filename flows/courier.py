@@ -37,6 +37,8 @@ class Courier:
                 waited = time.monotonic() - max(self._last_done or begun, begun)
                 if waited > (patience if self._last_done or self._failing else first_patience):
                     break
+                if waited > 2:
+                    self._warn("waiting", "Waiting for Prefect to take the last updates.")
                 self._thread.join(0.05)
             return not self._thread.is_alive()
         finally:

@@ -155,6 +155,7 @@ class Dispatcher:
     def _survey(self) -> None:
         now = time.monotonic()
         self.slot_seconds += self._slots * (now - self._surveyed)
+        self._surveyed = now
         present = self._present_workers()
         for address in self._workers.keys() - present.keys():
             for run in self._workers.pop(address).runs:
@@ -163,7 +164,6 @@ class Dispatcher:
             with suppress(OSError):  # The next survey finds out who has gone.
                 self._workers |= {worker.address: worker for worker in self._reception.admit(self._client, joined)}
         self.most_slots = max(self.most_slots, self._slots)
-        self._surveyed = time.monotonic()
         if any(map(self._has_time, self._workers.values())) or self._flights:
             self._last_with_workers = now
         elif now - self._last_with_workers > _QUIET_SECONDS:

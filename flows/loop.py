@@ -92,6 +92,10 @@ class StudyLoop:
         return reason
 
     @property
+    def has_work(self) -> bool:
+        return bool(self._backlog) or self._budget - self._vigil.finished >= self._study.replicates
+
+    @property
     def has_results(self) -> bool:
         return self._vigil.finished > 0
 
@@ -239,10 +243,9 @@ class StudyLoop:
             raise self._fault
         if self._stop.gently:
             raise Interrupted
-        spent = self._budget - self._vigil.finished < self._study.replicates and not self._backlog
-        spent = spent or self._vigil.finished >= self._budget
+        spent = self._vigil.finished >= self._budget or not self.has_work
         if not (spent or self._done) and self._room <= 0:
-            return "paused: it has had the runs or hours that it was allowed this time"
+            return "paused after the runs or hours that it was allowed"
         if not (spent or self._done) and self._backlog.given_up:
             self._vigil.give_up(self._backlog.given_up[-1], nothing_else_to_do=True)
         self._vigil.check_outputs(round_is_over=True)

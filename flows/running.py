@@ -1,6 +1,6 @@
 """One call of `run`: take the study's lock, check its simulator, and carry it forward."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -55,15 +55,15 @@ def run_study(
         ledger = resources.enter_context(Ledger.writing(file.results))
         version = Versions(file, ledger, setup, display.say).reconcile(old_runs)
         resources.enter_context(stop.on_signals())
-        observers: Sequence[Observer] = [display]
+        observers = [display]
+        loop = StudyLoop(file, ledger, setup, version, stop, observers, allowance)
         tracker: Tracker | None = None
-        if track:
+        if track and loop.has_work:
             # Imported here because Prefect takes seconds to load.
             from shoalmap.flows.tracking import tracked
 
             tracker = resources.enter_context(tracked(file, stop, display.say))
-            observers = [display, tracker]
-        loop = StudyLoop(file, ledger, setup, version, stop, observers, allowance)
+            observers.append(tracker)
 
         def conclude() -> None:
             with stop.anywhere():

@@ -5,7 +5,10 @@ and would cost several times the CPU for each task.
 """
 
 import base64
+import json
 import re
+import socket
+import textwrap
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,13 +20,12 @@ from shoalmap.flows.server import forbid_telemetry, own_server
 forbid_telemetry()
 
 # ruff: noqa: E402
-from prefect import Flow, Task
 from prefect.client.orchestration import SyncPrefectClient, get_client
-from prefect.client.schemas.objects import State, StateType
 from prefect.context import FlowRunContext
 from prefect.settings import get_current_settings
 
 from shoalmap.flows.courier import Courier
+from shoalmap.flows.fingerprint import digest
 from shoalmap.flows.observer import Observer, Progress
 from shoalmap.flows.stopping import Stop
 from shoalmap.study.loading import StudyFile
@@ -33,28 +35,30 @@ from shoalmap.study.record import Record
 FLOW_NAME = "shoalmap"
 # A crash is a finding, so its task has done its job.
 _ENDINGS = {
-    Status.OK: (StateType.COMPLETED, "Completed"),
-    Status.CRASHED: (StateType.COMPLETED, "SimulatorCrashed"),
-    Status.LOST: (StateType.CRASHED, "Lost"),
-    Status.ERROR: (StateType.FAILED, "Failed"),
+    Status.OK: ("COMPLETED", "Completed"),
+    Status.CRASHED: ("COMPLETED", "SimulatorCrashed"),
+    Status.LOST: ("CRASHED", "Lost"),
+    Status.ERROR: ("FAILED", "Failed"),
 }
 
 
-def _state(kind: StateType, name: str = "", message: str | None = None) -> State[Any]:
-    return State(type=kind, name=name or kind.value.title(), message=message)
+def _state(kind: str, name: str = "", message: str = "") -> dict[str, str]:
+    return {"type": kind, "name": name or kind.title(), "message": message}
 
 
 class Tracker(Observer):
+    """Sends plain requests: the client's own methods for artifacts can start a second server, with no password."""
+
     def __init__(
-        self, client: SyncPrefectClient, name: str, flow_run: uuid.UUID | None, stop: Stop, say: Callable[[str], None]
+        self, client: SyncPrefectClient, file: StudyFile, flow_run: str | None, stop: Stop, say: Callable[[str], None]
     ) -> None:
         """`flow_run` is the one that is calling, if any. Its state is then its own engine's business."""
-        self._client, self._name, self._flow_run, self._stop = client, name, flow_run, stop
+        self._client, self._name, self._flow_run, self._stop = client, file.study.name, flow_run, stop
+        self._tag = f"study-{digest([socket.gethostname(), str(file.results)])}"
         self._owns_flow_run = flow_run is None
-        self._kinds = {kind: Task(lambda: None, name=kind) for kind in ("round", "simulate")}
-        for kind, task in self._kinds.items():
-            task.task_key = f"shoalmap-{kind}"
-        self._task_runs: dict[str, uuid.UUID] = {}
+        # Titles repeat when one flow run carries several studies.
+        self._token = uuid.uuid4().hex
+        self._task_runs: dict[str, str] = {}
         self._open: set[str] = set()
         self._rounds: dict[int, set[int]] = {}
         self._progress: Progress | None = None
@@ -62,78 +66,91 @@ class Tracker(Observer):
         self._progress_artifact: str | None = None
         self.courier = Courier(self._keep_in_touch, 3.0, say)
         if self._owns_flow_run:
-            self.courier.send(partial(self._create_flow_run, _state(StateType.RUNNING)))
+            self.courier.send(self._create_flow_run)
 
     def round_chosen(self, number: int, records: list[Record]) -> None:
         self._rounds[number] = {record.id for record in records}
-        self._begin("round", f"round {number}", _state(StateType.RUNNING))
+        self._begin("round", f"round {number}", f"{len(records)} runs")
 
     def attempt_started(self, record: Record) -> None:
-        inputs = ", ".join(f"{name}={value}" for name, value in record.point.items())
-        self._begin("simulate", _title(record), _state(StateType.RUNNING, message=inputs))
+        self._begin("simulate", _title(record), ", ".join(f"{name}={value}" for name, value in record.point.items()))
 
     def attempt_ended(self, record: Record) -> None:
         outcome = record.outcome
         outputs = ", ".join(f"{name}={value:.6g}" for name, value in outcome.outputs.items())
-        self._begin("simulate", _title(record), _state(StateType.RUNNING))
+        self.attempt_started(record)  # It may have started under an earlier driver.
         self._end(_title(record), _state(*_ENDINGS[outcome.status], outcome.cause or outputs))
         if outcome.is_result and (left := self._rounds.get(record.round or 0)):
             left.discard(record.id)
             if not left:
-                self._end(f"round {record.round}", _state(StateType.COMPLETED))
+                self._end(f"round {record.round}", _state("COMPLETED"))
 
     def progressed(self, progress: Progress) -> None:
         self._progress = progress
 
     def publish(self, crashes: dict[str, int], summary: str, map_png: bytes | None) -> None:
-        rows = [{"cause": _as_text(cause), "runs": count} for cause, count in crashes.items()]
-        self._artifact("crashes", "table", rows or [{"cause": "none", "runs": 0}], "Crashes by cause")
-        self._artifact("summary", "markdown", "\n".join(f"    {line}" for line in summary.splitlines()), "Summary")
+        rows = [{"cause": _as_text(cause), "runs": count} for cause, count in (crashes or {"none": 0}).items()]
+        artifacts = [
+            ("crashes", "table", json.dumps(rows), "Crashes by cause"),
+            ("summary", "markdown", textwrap.indent(summary, "    "), "Summary"),
+        ]
         if map_png:
-            self._artifact("map", "image", f"data:image/png;base64,{base64.b64encode(map_png).decode()}", "The map")
+            artifacts.append(("map", "image", f"data:image/png;base64,{base64.b64encode(map_png).decode()}", "The map"))
+        for artifact in artifacts:
+            self.courier.send(partial(self._create_artifact, *artifact))
 
-    def finish(self, kind: StateType, message: str) -> None:
+    def finish(self, kind: str, message: str) -> None:
         for title in sorted(self._open):
-            self._end(title, _state(StateType.CANCELLED, "Unfinished", "The next run of the study takes it up."))
+            self._end(title, _state("CANCELLED", "Unfinished", "The next run of the study takes it up."))
         self.courier.send(self._show_progress)
         if self._owns_flow_run:
             state = _state(kind, message=message)
-            self.courier.send(lambda: self._client.set_flow_run_state(self._flow_run, state, force=True))  # type: ignore[arg-type]
+            self.courier.send(lambda: self._post(f"/flow_runs/{self._flow_run}/set_state", state=state, force=True))
 
-    def _create_flow_run(self, state: State[Any]) -> None:
-        self._flow_run = self._client.create_flow_run(Flow(lambda: None, name=FLOW_NAME), self._name, state=state).id
+    def _post(self, path: Any, **body: Any) -> Any:
+        """The id of what was made, if anything was."""
+        return self._client.request("POST", path, json=body).json().get("id")
 
-    def _begin(self, kind: str, title: str, state: State[Any]) -> None:
+    def _create_flow_run(self) -> None:
+        flow = self._post("/flows/", name=FLOW_NAME)
+        fields = {"name": self._name, "tags": [self._tag], "state": _state("RUNNING"), "idempotency_key": self._token}
+        self._flow_run = self._post("/flow_runs/", flow_id=flow, **fields)
+        # We hold the study's lock, so any other flow run of it that still shows as running was killed.
+        where = {"tags": {"all_": [self._tag]}, "state": {"type": {"any_": ["RUNNING"]}}}
+        for other in self._client.request("POST", "/flow_runs/filter", json={"flow_runs": where}).json():
+            if other["id"] != self._flow_run:
+                killed = _state("CRASHED", message="Its driver was killed. A later run took the study up.")
+                self._post(f"/flow_runs/{other['id']}/set_state", state=killed, force=True)
+
+    def _begin(self, kind: str, title: str, message: str) -> None:
         def create() -> None:
-            self._task_runs[title] = self._client.create_task_run(
-                self._kinds[kind], self._flow_run, title, name=title, state=state
-            ).id
+            self._task_runs[title] = self._post(
+                "/task_runs/",
+                name=title,
+                flow_run_id=self._flow_run,
+                task_key=f"shoalmap-{kind}",
+                dynamic_key=f"{self._token} {title}",
+                state=_state("RUNNING", message=message),
+            )
 
         if title not in self._open:
             self._open.add(title)
             self.courier.send(create)
 
-    def _end(self, title: str, state: State[Any]) -> None:
+    def _end(self, title: str, state: dict[str, str]) -> None:
         self._open.discard(title)
-        self.courier.send(lambda: self._client.set_task_run_state(self._task_runs[title], state, force=True))
+        self.courier.send(lambda: self._post(f"/task_runs/{self._task_runs[title]}/set_state", state=state, force=True))
 
-    def _artifact(self, name: str, kind: str, data: Any, description: str) -> None:
-        self.courier.send(lambda: self._create_artifact(name, kind, data, description))
-
-    def _create_artifact(self, name: str, kind: str, data: Any, description: str) -> str:
+    def _create_artifact(self, name: str, kind: str, data: Any, description: str) -> Any:
         key = "-".join([*re.findall("[a-z0-9]+", self._name.lower()), name])
-        artifact = {"key": key, "type": kind, "data": data, "description": description}
-        # The client's own methods for artifacts also emit an event, which starts a server with no password.
-        return str(
-            self._client.request("POST", "/artifacts/", json={**artifact, "flow_run_id": str(self._flow_run)}).json()[
-                "id"
-            ]
+        return self._post(
+            "/artifacts/", key=key, type=kind, data=data, description=description, flow_run_id=self._flow_run
         )
 
     def _keep_in_touch(self) -> None:
         if self._flow_run:
-            state = self._client.read_flow_run(self._flow_run).state
-            if state and state.type in (StateType.CANCELLING, StateType.CANCELLED):
+            state = self._client.read_flow_run(uuid.UUID(self._flow_run)).state
+            if state and (state.is_cancelling() or state.is_cancelled()):
                 self._stop.now()
             self._show_progress()
 
@@ -143,10 +160,8 @@ class Tracker(Observer):
             percent = min(100.0, 100 * progress.finished / progress.budget)
             text = f"{progress.finished} of {progress.budget} runs, of which {progress.crashed} crashed"
             if self._progress_artifact:
-                update = {"data": percent, "description": text}
-                self._client.request(
-                    "PATCH", "/artifacts/{id}", json=update, path_params={"id": self._progress_artifact}
-                )
+                update, which = {"data": percent, "description": text}, {"id": self._progress_artifact}
+                self._client.request("PATCH", "/artifacts/{id}", json=update, path_params=which)
             else:
                 self._progress_artifact = self._create_artifact("progress", "progress", percent, text)
             self._progress_shown = progress.finished
@@ -157,8 +172,8 @@ def _title(record: Record) -> str:
 
 
 def _as_text(text: str) -> str:
-    """Prefect shows a table's cells as Markdown, where only a code span stays as it is."""
-    return "`" + text.replace("`", "'") + "`"
+    """Some of Prefect's pages show a table's cells as Markdown, where only a code span stays as it is."""
+    return "`" + text.replace("`", "'") + "`" if re.search(r"[][<>*_`&\\~]|://|^\W", text) else text
 
 
 @contextmanager
@@ -173,20 +188,22 @@ def tracked(file: StudyFile, stop: Stop, say: Callable[[str], None]) -> Iterator
             server = resources.enter_context(own_server(file.results / "prefect-server.log", scheduling=False))
             local = {"timeout": 180, "trust_env": False}
             client = SyncPrefectClient(server.api_url, auth_string=server.password, httpx_settings=local)
-        flow_run = context.flow_run.id if context and context.flow_run else None
-        tracker = Tracker(client, file.study.name, flow_run, stop, say)
-        ending = StateType.COMPLETED, ""
+        flow_run = str(context.flow_run.id) if context and context.flow_run else None
+        tracker = Tracker(client, file, flow_run, stop, say)
+        ending = "COMPLETED", ""
         try:
             yield tracker
         except BaseException as error:
-            ending = (StateType.FAILED if isinstance(error, Exception) else StateType.CANCELLED), str(error)
+            ending = ("FAILED" if isinstance(error, Exception) else "CANCELLED"), str(error)
             raise
         finally:
             tracker.finish(*ending)
+            # A server of our own may still be starting. That is worth a wait only if there is a study to show.
+            worth_a_wait = ending[0] == "COMPLETED"
             told = tracker.courier.close(
                 patience=8.0,
-                first_patience=180.0 if server and ending[0] is StateType.COMPLETED else 8.0,
+                first_patience=8.0 if server is None else 180.0 * worth_a_wait,
                 give_up=lambda: stop.overdue or bool(server and server.process.poll() is not None),
             )
-            if not told and not stop.gently:
+            if worth_a_wait and not told:
                 say("Prefect's record of this run is incomplete. The study's own is whole.")

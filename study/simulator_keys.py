@@ -123,7 +123,7 @@ def _steps(given: Any) -> Any:
 
 Words = list[str | float]
 Steps = Annotated[tuple[Step, ...], BeforeValidator(_steps, json_schema_input_type=Words | Step | list[Words | Step])]
-_COMMAND_ONLY = ("templates", "files", "links", "read", "exit_codes", "crash_if", "retry_if", "crash_unless")
+_COMMAND_ONLY = ("templates", "read", "exit_codes", "crash_if", "retry_if", "crash_unless")
 
 
 class SimulatorKeys(Section):

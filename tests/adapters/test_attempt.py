@@ -119,6 +119,11 @@ def test_a_function_gets_seed_options_and_threads_and_its_log_is_kept(function):
     assert (outcome.outputs, outcome.log_tail) == ({"y": 84, "status_output": 0, "n": 3}, "hello")
 
 
+def test_a_function_finds_its_files_in_the_runs_folder(function, tmp_path):
+    (tmp_path / "gain.txt").write_text("3")
+    assert attempt(function("return {'y': open('gain.txt').read()}", files="gain.txt")).outputs == {"y": 3}
+
+
 def test_a_function_with_other_arguments_is_an_error(function):
     assert attempt(function("pass", "width")).status == "error"
 

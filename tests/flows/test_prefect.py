@@ -65,6 +65,19 @@ def test_a_server_that_never_answers_does_not_stop_a_study(tally_study):
     assert "incomplete" in study.said()
 
 
+def test_the_flow_run_of_a_killed_driver_is_closed_by_the_next(tracked_study, prefect_server):
+    study = tracked_study(name="killed")
+    study.hold()
+    driver = study.start()
+    wait_until(lambda: len(study.seeds("started")) == 2 and prefect_server.flow_runs("killed"))
+    driver.kill()
+    driver.wait()
+    study.release()
+    assert study.start().wait(120) == 0
+    study.assert_exact(6)
+    assert [run["state_type"] for run in prefect_server.flow_runs("killed")] == ["CRASHED", "COMPLETED"]
+
+
 def test_cancelling_in_prefect_ends_the_simulations(tracked_study, prefect_server):
     study = tracked_study(name="cancelled")
     study.hold()
