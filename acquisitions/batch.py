@@ -115,7 +115,9 @@ class Batch:
         scores = []
         for history in self._histories:
             links = [self._link(points, which, imagined) for which, imagined in enumerate(history)]
-            scores.append(criterion(Prospect(points.rows, links, self._survey.weights, self._taken)))
+            scores.append(
+                criterion(Prospect(points.rows, links, self._survey.weights, self._taken, self._survey.error))
+            )
         return np.mean(scores, axis=0)
 
     def _link(self, points: _Points, which: int, imagined: Imagined) -> Link:

@@ -15,6 +15,9 @@ from shoalmap.acquisitions.survey import Survey, take_survey
 from shoalmap.study.space import Array
 from shoalmap.surrogates.arrays import distinct
 
+AUDIT_EVERY = 3
+LEAST_ERROR = 1e-4
+"""The survey cannot resolve less."""
 SETTLED_SHARE = 0.8
 """To stop, the map must have been good already after this share of the runs."""
 
@@ -33,7 +36,7 @@ class Chart(Models):
 
     def propose(self, pending: Array, count: int) -> Array:
         """Up to `count` points by the study's criterion: none if the models see nothing left to learn."""
-        chosen = np.empty((0, self.problem.space.dimension))
+        chosen = self._audits(pending, count)
         while len(chosen) < count and self.survey.error > 1e-9 and self.survey.probability.max() > 1e-9:
             out = np.vstack([pending, chosen])
             batch = Batch(self.problem, self.feasibility, self.survey, self._points, self._random(1, len(out)))
@@ -71,12 +74,14 @@ class Chart(Models):
             met &= limit.holds(self.history.outputs.get(name, np.nan))
         if not met.any() or met.all() or len(self._points) < self.problem.space.dimension + 2:
             return None
-        return min(self.survey.error, 1.0)
+        return min(max(self.survey.error, LEAST_ERROR), 1.0)
 
     def settled(self, target: float) -> bool:
         """Whether the error is within `target`, and the latest runs bore out a like claim made before them."""
+        # No estimate allows for an island that nothing has hinted at. Where runs crash, there are fewer hints.
+        fewest = 10 * self.problem.space.dimension + (10 if self.history.ran.all() else 30)
         error = self.estimated_error()
-        if error is None or error > target or len(self._points) < 10 + 5 * self.problem.space.dimension:
+        if error is None or error > target or len(self._points) < fewest:
             return False
         history, size = self.history, int(SETTLED_SHARE * len(self.history))
         outputs = {name: values[:size] for name, values in history.outputs.items()}
@@ -86,6 +91,19 @@ class Chart(Models):
             return False
         now, before = self.survey.probability > 0.5, earlier.feasibility.probability(self.survey.uniform) > 0.5
         return bool((now != before).sum() <= 2 * target * now.sum())
+
+    def _audits(self, pending: Array, count: int) -> Array:
+        """Points in the largest gaps of the crash region, once a warning sign has all but settled the known border.
+
+        The sign is never seen in that region, so its model can be sure of it for no good reason, and lose an island.
+        """
+        taken = np.vstack([self._points, pending])
+        signed = not self.history.ran.all() and self.classifier.models_[0].margin
+        if self.problem.strategy != "auto" or not signed or self.survey.error > 2 / len(self._points):
+            return taken[:0]
+        rows = self.survey.uniform[:256]
+        due = (len(taken) + count) // AUDIT_EVERY - len(taken) // AUDIT_EVERY
+        return farthest(rows[self.success(rows)[1] < 0.5], taken, due)
 
     @cached_property
     def _points(self) -> Array:

@@ -73,8 +73,8 @@ class Models:
         if not problem.limits or not ran.all():
             conditions.append(Runs(self.classifier, problem.min_success))
         if ran.any():
-            for name, limit in problem.limits.items():
-                conditions.append(Within(self.regressor(name), limit.lower, limit.upper, problem.replicates))
+            for name in problem.limits:
+                conditions.append(Within(self.regressor(name), *self._bounds(name), problem.replicates))
         return Feasibility(conditions)
 
     def success(self, rows: Array) -> tuple[Array, Array]:
@@ -87,8 +87,11 @@ class Models:
     def limit_probability(self, name: str, rows: Array) -> Array:
         if not self.history.ran.any():
             return np.full(len(rows), 0.5)
-        limit = self.problem.limits[name]
-        return self.regressor(name).probability_within(rows, limit.lower, limit.upper)
+        return self.regressor(name).probability_within(rows, *self._bounds(name))
+
+    def _bounds(self, name: str) -> tuple[float, float]:
+        limit, values = self.problem.limits[name], self.history.outputs[name][self.history.ran]
+        return -_past_ties(-limit.lower, -values), _past_ties(limit.upper, values)
 
     @property
     def _can_crash(self) -> float:
@@ -103,6 +106,17 @@ class Models:
             self._searches[key] = size, estimator.fit(*(column[:size] for column in columns))
         searched = self._searches[key][1]
         return searched if size == len(columns[0]) else searched.updated(*columns)
+
+
+def _past_ties(upper: float, values: Array) -> float:
+    """An upper limit, moved halfway to the next value if outputs rest exactly on it, as a count or a flag does.
+
+    Those runs meet the limit, but a continuous model would give them even odds.
+    """
+    if (values == upper).sum() < min(2, len(values)):
+        return upper
+    steps = values[values > upper] - upper if values.max() > upper else upper - values[values < upper]
+    return upper + float(steps.min() if len(steps) else abs(upper) or 1.0) / 2
 
 
 def _origins(space: Space) -> Array:

@@ -72,10 +72,16 @@ class Prospect:
     """The volume that each node stands for."""
     taken: Array
     """Every point told, pending or chosen so far."""
+    error: float
+    """The estimated error of the map."""
 
     @property
     def p_feasible(self) -> Array:
         return np.prod([link.candidates.probability for link in self.links], axis=0)
+
+    @property
+    def p_nodes(self) -> Array:
+        return np.prod([link.p_nodes for link in self.links], axis=0, dtype=float)
 
     @property
     def spread(self) -> Array:
@@ -87,7 +93,7 @@ class Prospect:
 
         The label is survival where only crashes are mapped, and feasibility where there are limits.
         """
-        p_nodes = np.prod([link.p_nodes for link in self.links], axis=0, dtype=float)
+        p_nodes = self.p_nodes
         chance, both = np.ones((len(self.rows), 1)), np.ones((len(self.rows), len(p_nodes)))
         for link in self.links:
             if link.candidates.label:

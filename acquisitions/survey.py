@@ -1,6 +1,7 @@
 """Integrals over the space, from points placed where the model is in doubt."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -12,6 +13,8 @@ from shoalmap.surrogates.feasibility import Feasibility
 
 FIRST_BLOCK = 1024
 MOST_UNIFORM = 8192
+MOST_IF_RARE = 32_768
+"""The larger sample that a very small region gets."""
 NODES = 400
 MOVES = 3
 
@@ -26,7 +29,7 @@ class Survey:
     nodes: Array
     weights: Array
 
-    @property
+    @cached_property
     def error(self) -> float:
         """The expected volume that is misjudged, over the expected feasible volume."""
         return float(np.minimum(self.probability, 1 - self.probability).sum() / max(self.probability.sum(), 1e-300))
@@ -36,7 +39,9 @@ def take_survey(space: Space, feasibility: Feasibility, random: Generator) -> Su
     """Sample until enough doubtful points are found or the sample is large, then thin it by doubt."""
     sequence = qmc.Sobol(space.dimension, rng=random)
     uniform, probability = np.empty((0, space.dimension)), np.empty(0)
-    while sequence.num_generated < MOST_UNIFORM and _effective_size(_density(probability)) < NODES / 2:
+    while _effective_size(_density(probability)) < NODES / 2:
+        if sequence.num_generated >= (MOST_UNIFORM if probability.sum() > 200 else MOST_IF_RARE):
+            break
         rows = space.snap(sequence.random(max(FIRST_BLOCK, sequence.num_generated)))
         allowed = space.allowed(rows)
         rows = rows[allowed] if allowed.mean() > 0.25 else allowed_sample(space, len(rows), random)

@@ -95,16 +95,11 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         `outputs` holds possible warning signs: one value or one column for each, NaN where a run did not give it.
         """
         outcomes = self._pool(X, y, outputs)
-        sample = outcomes.take(spread(len(outcomes), SEARCH_POINTS))
-        found: list[_Hypothesis] = []
-        for chance in self._chances(outcomes):
-            form = LabelForm(self.kernels[0], chance, self.length_scale, self.linear, log_odds=CHANCE_LOG_ODDS[chance])
-            found.append(_pursue(_Hypothesis(form.fit(sample, None, 6)), found))
-        best = max(found, key=lambda hypothesis: hypothesis.score).peak
-        found += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 6)) for name in self.kernels[1:]]
-        found.append(_pursue(_Hypothesis(replace(best.fit.form, islands=True).fit(sample, None, 4)), found))
-        for form, rival in self._sign_forms(sample, outcomes, best.fit.form):
-            found.append(_pursue(_Hypothesis(form.fit(sample, rival, 5), rival), found))
+        chosen = spread(len(outcomes), SEARCH_POINTS)
+        found = self._search(outcomes.take(chosen), outcomes)
+        # A rare crash or a small island that the sample missed must still have its say.
+        if len(outcomes) > SEARCH_POINTS and len(odd := _surprises(found, outcomes)):
+            found = self._search(outcomes.take(np.union1d(chosen, odd)), outcomes)
         self._settle(found, outcomes)
         return self
 
@@ -113,7 +108,8 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         new = copy(self)
         outcomes = new._pool(X, y, outputs)
         hypotheses = [known for known in self._hypotheses if _can_explain(known.peak.fit.form, outcomes)]
-        if not hypotheses:
+        latest = outcomes.take(np.arange(len(self.points_), len(outcomes)))
+        if not hypotheses or (len(outcomes) > SEARCH_POINTS and len(_surprises(hypotheses, latest))):
             return new.fit(X, y, outputs)
         if len(outcomes) <= SEARCH_POINTS:
             hypotheses = [known.refit(outcomes, 3 if known is hypotheses[0] else 0) for known in hypotheses]
@@ -175,6 +171,18 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         means = sums / np.where(counts > 0, counts, np.nan)
         return Outcomes(self.points_, totals(self._places, ran), totals(self._places, ~ran), means)
 
+    def _search(self, sample: Outcomes, outcomes: Outcomes) -> list[_Hypothesis]:
+        found: list[_Hypothesis] = []
+        for chance in self._chances(outcomes):
+            form = LabelForm(self.kernels[0], chance, self.length_scale, self.linear, log_odds=CHANCE_LOG_ODDS[chance])
+            found.append(_pursue(_Hypothesis(form.fit(sample, None, 6)), found))
+        best = max(found, key=lambda hypothesis: hypothesis.score).peak
+        found += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 6)) for name in self.kernels[1:]]
+        found.append(_pursue(_Hypothesis(replace(best.fit.form, islands=True).fit(sample, None, 4)), found))
+        for form, rival in self._sign_forms(sample, outcomes, best.fit.form):
+            found.append(_pursue(_Hypothesis(form.fit(sample, rival, 5), rival), found))
+        return found
+
     def _chances(self, outcomes: Outcomes) -> list[str]:
         """The kinds of chance that could explain the outcomes."""
         kinds = [] if outcomes.contradictory else ["none"]
@@ -201,9 +209,27 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
                     yield replace(form, exact=True, chance=chance, log_odds=odds + _log_odds(chance, rival)), rival
             yield replace(form, log_odds=odds + _log_odds(plain.chance, rival)), rival
 
-    def _settle(self, hypotheses: list[_Hypothesis], outcomes: Outcomes) -> None:
+    def _scores(self, hypotheses: list[_Hypothesis]) -> list[float]:
+        """The log odds, but a sign that was not named may lead only as far as its held-out labels bear out."""
         scores = [hypothesis.score for hypothesis in hypotheses]
+        plain = [at for at, hypothesis in enumerate(hypotheses) if not hypothesis.rival]
+        if self.trust_sign or not plain:
+            return scores
+        best = max(plain, key=scores.__getitem__)
+        for at, hypothesis in enumerate(hypotheses):
+            if hypothesis.rival and scores[at] > scores[best]:
+                gain = hypothesis.peak.fit.held_out_log_score - hypotheses[best].peak.fit.held_out_log_score
+                scores[at] = min(scores[at], scores[best] + 2 * gain)
+        return scores
+
+    def _settle(self, hypotheses: list[_Hypothesis], outcomes: Outcomes) -> None:
+        scores = self._scores(hypotheses)
         self._hypotheses = [hypotheses[at] for at in contenders(scores, 4)]
+        plain = max((score for score, one in zip(scores, hypotheses, strict=True) if not one.rival), default=-np.inf)
+        # A sign that has not yet won has no say, so that useless outputs change nothing.
+        scores = [
+            score if score >= plain or not one.rival else -np.inf for score, one in zip(scores, hypotheses, strict=True)
+        ]
         kept, self.weights_ = weigh(scores, 3 if len(outcomes) <= SEARCH_POINTS else 1)
         self.models_ = [hypotheses[at].peak.fit for at in kept]
         self._used = np.arange(len(outcomes))
@@ -232,6 +258,14 @@ def _can_explain(form: LabelForm, outcomes: Outcomes) -> bool:
     if form.chance == "none" and outcomes.contradictory:
         return False
     return form.sign is None or not np.isinf(form.sign.margins(outcomes)).any()
+
+
+def _surprises(hypotheses: Sequence[_Hypothesis], outcomes: Outcomes) -> Indices:
+    """Some points whose outcome the best hypothesis all but rules out."""
+    model = max(hypotheses, key=lambda hypothesis: hypothesis.score).peak.fit
+    runs = np.concatenate([model.success(rows, 0.5)[0] for rows in chunks(outcomes.rows)])
+    odd = np.flatnonzero(((runs < 1e-5) & (outcomes.successes > 0)) | ((runs > 1 - 1e-5) & (outcomes.crashes > 0)))
+    return odd[spread(len(odd), SEARCH_POINTS // 10)]
 
 
 def _most_telling(model: LabelModel, outcomes: Outcomes) -> Indices:

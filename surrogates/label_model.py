@@ -232,6 +232,11 @@ class LabelModel:
             )
         return self.p_runs(mean, np.sqrt(variance))
 
+    @cached_property
+    def held_out_log_score(self) -> float:
+        runs = np.clip(self.held_out(), 1e-6, 1 - 1e-6)
+        return float(self.outcomes.successes @ np.log(runs) + self.outcomes.crashes @ np.log1p(-runs))
+
     def crash_level(self) -> float:
         """The sign's value where the latent is zero, with the offset taken at the runs nearest the border."""
         assert self.margin and self.form.sign

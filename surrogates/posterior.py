@@ -45,13 +45,15 @@ def prior_covariance(terms: Sequence[Term], features: Array) -> Array:
 
 def factorise(covariance: Array, root_precisions: Array) -> Array:
     """The lower Cholesky factor of I + S K S, which stays well behaved when a site says nothing or everything."""
-    scaled = covariance * root_precisions
-    scaled *= root_precisions[:, None]
-    scaled.flat[:: len(scaled) + 1] += 1
-    factor, failed = lapack.dpotrf(scaled.T, lower=True, overwrite_a=True)
-    if failed:
-        raise np.linalg.LinAlgError("the covariance is not positive definite")
-    return factor
+    # A search may try extreme hyperparameters, at which rounding outgrows the jitter. More of it is then needed.
+    for inflation in (0.0, 1e-9, 1e-6, 1e-3, 1.0):
+        scaled = covariance * root_precisions
+        scaled *= root_precisions[:, None]
+        scaled.flat[:: len(scaled) + 1] = (1 + inflation) * (1 + scaled.diagonal())
+        factor, failed = lapack.dpotrf(scaled.T, lower=True, overwrite_a=True)
+        if not failed:
+            return factor
+    raise np.linalg.LinAlgError("the covariance is not positive definite")
 
 
 def _left(prior: Array, explained: Array) -> Array:

@@ -19,6 +19,8 @@ SEARCH_POINTS = 300
 """Hyperparameters are searched on at most this many points."""
 MODEL_POINTS = 2000
 """The posterior uses at most this many."""
+TEMPERING = 0.5
+"""Evidence at fitted hyperparameters overstates the differences between forms, so it counts for this share."""
 
 
 class GPRegressor(RegressorMixin, BaseEstimator):
@@ -93,12 +95,12 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         ]
         return np.clip(np.concatenate(pieces), 0.0, 1.0)
 
-    def run_variance(self, X: Any) -> Array:
-        """The variance between replicates at each row: zero where there were none, or they agreed."""
+    def run_deviation(self, X: Any) -> Array:
+        """The standard deviation between replicates at each row: zero where there were none, or they agreed."""
         if self.noise_model_ is None:
             return np.zeros(len(X))
         at = self.noise_model_.at(np.asarray(X, float))
-        return np.exp(self.noise_model_.to_output(at.mean, at.sd)[0])
+        return np.exp(self.noise_model_.to_output(at.mean, at.sd)[0] / 2)
 
     def held_out(self) -> tuple[Array, Array]:
         """For each training row, the mean and deviation of its point's average when that point is left out."""
@@ -115,7 +117,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
     def _blend(self, pieces: Sequence[tuple[Array, Array]]) -> Array:
         means, sds = np.array(pieces).transpose(1, 0, 2)
         mean = self.weights_ @ means
-        return np.array([mean, np.sqrt(self.weights_ @ (sds**2 + (means - mean) ** 2))])
+        return np.array([mean, np.hypot.reduce(np.sqrt(self.weights_)[:, None] * np.hypot(sds, means - mean))])
 
     def _pool(self, X: Any, y: Any) -> Values:
         rows, given = np.asarray(X, float), np.asarray(y, float)
@@ -125,12 +127,13 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         self.points_, self._places = distinct(rows)
         counts = np.bincount(self._places).astype(float)
         means = totals(self._places, given) / counts
-        squares = totals(self._places, (given - means[self._places]) ** 2)
-        varied = np.flatnonzero(squares > (1e-12 * means) ** 2 * counts)
+        scatter = np.zeros(len(counts))
+        np.hypot.at(scatter, self._places, given - means[self._places])
+        varied = np.flatnonzero(scatter > 1e-12 * np.abs(means) * counts)
         varied = varied[spread(len(varied), SEARCH_POINTS)]
         if len(varied):
-            self.noise_model_ = _fit_noise(self.points_[varied], squares[varied], counts[varied] - 1)
-        return Values(self.points_, means, counts, self.run_variance(self.points_))
+            self.noise_model_ = _fit_noise(self.points_[varied], scatter[varied], counts[varied] - 1)
+        return Values(self.points_, means, counts, self.run_deviation(self.points_))
 
     def _forms(self, values: Values) -> list[ValueForm]:
         levels = np.array(self.levels, float)
@@ -139,8 +142,10 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         choices: list[tuple[Warp, Array | None, float]] = [(plain, None, 0.0)]
         if self.warp and len(values) > 3 and np.ptp(values.means):
             centre = float(levels.mean() if len(levels) else np.median(values.means))
-            width = float(np.median(np.abs(values.means - centre))) + 0.05 * scale_of(values.means)
-            choices.append((Warp("asinh", centre, width), None, -2.0))
+            # The cap keeps one absurd value from setting the scale.
+            typical = float(np.median(np.abs(values.means - centre)))
+            width = typical + min(0.05 * scale_of(values.means), 5 * typical or np.inf)
+            choices.append((Warp("asinh", centre, width), None, -3.0))
             if one_signed(np.append(values.means, levels)):
                 log = Warp("log", 0.0, float(np.median(values.means)))
                 choices.append((log, None, -1.0))
@@ -151,7 +156,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
     def _settle(self, peaks: list[Peak[ValueModel]], values: Values) -> None:
         scores = [_score(peak) for peak in peaks]
         self.peaks_ = [peaks[at] for at in contenders(scores, 4)]
-        kept, self.weights_ = weigh(scores, 4 if len(values) <= SEARCH_POINTS else 1)
+        kept, self.weights_ = weigh([TEMPERING * score for score in scores], 4 if len(values) <= SEARCH_POINTS else 1)
         self.models_ = [peaks[at].fit for at in kept]
         used = spread(len(values), MODEL_POINTS)
         self._unused = ~np.isin(np.arange(len(values)), used)
@@ -163,8 +168,8 @@ def _score(peak: Peak[ValueModel]) -> float:
     return peak.height + peak.fit.form.log_odds
 
 
-def _fit_noise(rows: Array, squares: Array, freedom: Array) -> ValueModel:
-    """Regress the log variance. The log of a chi-squared variable has a known bias and variance."""
-    logs = np.log(squares / 2) - digamma(freedom / 2)
-    values = Values(rows, logs, np.ones(len(rows)), polygamma(1, freedom / 2))
+def _fit_noise(rows: Array, scatter: Array, freedom: Array) -> ValueModel:
+    """Regress the log variance on root sums of squares. The log of chi-squared has a known bias and variance."""
+    logs = 2 * np.log(scatter) - np.log(2) - digamma(freedom / 2)
+    values = Values(rows, logs, np.ones(len(rows)), np.sqrt(polygamma(1, freedom / 2)))
     return ValueForm(MATERN, Warp()).fit(values, None, 15).fit

@@ -21,14 +21,14 @@ class Values:
     rows: Array
     means: Array
     counts: Array
-    variances: Array
+    deviations: Array
     """Of one run, as far as replicates show it. A nugget is learned on top."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, chosen: Indices) -> Self:
-        return type(self)(self.rows[chosen], self.means[chosen], self.counts[chosen], self.variances[chosen])
+        return type(self)(self.rows[chosen], self.means[chosen], self.counts[chosen], self.deviations[chosen])
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ def _prior(dimension: int, free_width: bool, noisy: bool) -> Prior:
     """Over the kernel's parameters, then the nugget, then a factor on the warp's width."""
     return Prior.join(
         Prior.length_scales(dimension, 0.5, 0.7, 1.1),
-        Prior.log_normal((1.0, 2.5), (1.0, 0.0)),
-        Prior.trend(dimension, (0.1, 0.03, 0.003, 0.0003), 2.5),
+        Prior.log_normal((2.0, 3.0), (1.0, 0.0)),
+        Prior.trend(dimension, (0.1, 0.01, 1e-4, 1e-5), 2.5),
         Prior.log_normal((0.02, 2.0) if noisy else (1e-6, 4.0), (1.0, 1.0 * free_width)),
     )
 
@@ -106,10 +106,10 @@ class ValueModel:
         low, median, high = (self.warp.inverse(self._centre + self._scale * (mean + side * sd)) for side in (-1, 0, 1))
         return median, (high - low) / 2
 
-    def run_noise(self, latent: Latent, variances: Array) -> Array:
-        """The latent variance of one more run, given that which replicates show in the output's units."""
-        slope = self.warp.slope(self.to_output(latent.mean, latent.sd)[0]) / self._scale if variances.any() else 0.0
-        return self.nugget + variances * slope**2
+    def run_noise(self, latent: Latent, deviations: Array) -> Array:
+        """The latent variance of one more run, given the deviation that replicates show in the output's units."""
+        slope = self.warp.slope(self.to_output(latent.mean, latent.sd)[0]) / self._scale if deviations.any() else 0.0
+        return self.nugget + (deviations * slope) ** 2
 
     def _standardise(self, warp: Warp) -> tuple[float, float, Array, Array, float]:
         warped = warp(self.values.means)
@@ -117,4 +117,4 @@ class ValueModel:
         warped -= centre
         scale = max(float(warped @ warped / len(warped)) ** 0.5, 1e-9) if len(warped) > 1 else 1.0
         slope = warp.slope(self.values.means) / scale
-        return centre, scale, warped / scale, self.values.variances * slope**2, float(np.log(slope).sum())
+        return centre, scale, warped / scale, (self.values.deviations * slope) ** 2, float(np.log(slope).sum())

@@ -11,19 +11,17 @@ from shoalmap.surrogates.label_model import MarginModel, Outcomes, Sign, margin_
 from shoalmap.surrogates.search import Peak, climb
 from shoalmap.surrogates.warps import Warp, one_signed, scale_of
 
-MIN_SURVIVORS = 4
+MIN_VALUES = 4
+"""An output with fewer distinct values, such as a flag, cannot show how close a run came."""
 SCREEN_POINTS = 150
 SHORTLIST = 2
 
 
 def usable_columns(outcomes: Outcomes) -> list[int]:
     """The outputs that vary and that most surviving points gave, provided that something crashed."""
-    needed = max(MIN_SURVIVORS, (outcomes.successes > 0).sum() / 2)
-    return [
-        column
-        for column, values in enumerate(outcomes.outputs.T)
-        if outcomes.crashes.any() and np.isfinite(values).sum() >= needed and np.nanmax(values) > np.nanmin(values)
-    ]
+    needed = (outcomes.successes > 0).sum() / 2
+    given = [values[np.isfinite(values)] for values in outcomes.outputs.T] if outcomes.crashes.any() else []
+    return [at for at, values in enumerate(given) if len(values) >= needed and len(set(values)) >= MIN_VALUES]
 
 
 def readings(outcomes: Outcomes, column: int, below: bool) -> list[Sign]:

@@ -5,6 +5,8 @@ import numpy as np
 from shoalmap.acquisitions.prospect import Prospect
 from shoalmap.study.space import Array
 
+NEARLY_KNOWN = 0.12
+
 
 def look_ahead(prospect: Prospect) -> Array:
     """The expected fall in the integral of p (1 - p), where p is the probability of being feasible.
@@ -23,4 +25,6 @@ def look_ahead(prospect: Prospect) -> Array:
         shown = np.maximum(crash.value_gain() - label_gain, 0) if crash.candidates.value_noise is not None else 0
         square_if_survives = np.minimum(crash.p_nodes + covariance / survives, 1) ** 2 + shown
         gain = square * (label_gain + survives * shown) + survives * square_if_survives * gain
-    return gain @ prospect.weights
+    # Late on, the gain that counts is where a verdict may still change. Early, that focus would lose islands.
+    focus = np.sqrt(prospect.p_nodes * (1 - prospect.p_nodes)) if prospect.error < NEARLY_KNOWN else 1.0
+    return gain @ (focus * prospect.weights)

@@ -30,7 +30,9 @@ def _version(peer: bool) -> str:
 def _checkpoints(name: str, method: str, batch: int) -> tuple[int, ...]:
     """The problem's own, and more where a learning curve is drawn."""
     case = CASES[name]
-    if method in PEERS or batch > 1 or name not in LIMITS | LABELS:
+    if batch > 1:
+        return case.checkpoints[-1:]
+    if method in PEERS or name not in LIMITS | LABELS:
         return case.checkpoints
     return tuple(sorted({*case.checkpoints, *range(case.initial, case.checkpoints[-1], case.checkpoints[-1] // 5)}))
 

@@ -57,7 +57,7 @@ def test_archissur_agrees_with_refitting_for_both_labels():
     runs = Runs(classifier, 0.5)
     here, there = runs.view(candidates), runs.view(nodes)
     link = Link(here.belief, there.belief, lambda: runs.correlation(here, there), 1)
-    closed = -archissur(Prospect(candidates, [link], weights, rows))
+    closed = -archissur(Prospect(candidates, [link], weights, rows, 1.0))
     np.testing.assert_allclose(closed, expected, rtol=0.04)
     assert np.corrcoef(closed, expected)[0, 1] > 0.95
 
@@ -76,7 +76,7 @@ def test_the_look_ahead_agrees_with_simulating_a_run():
         runs_at_node[survives].mean() * (ndtr((0.9 - mean) / sd) - ndtr((-0.8 - mean) / sd)),
         runs_at_node[~survives].mean() * (ndtr(0.9) - ndtr(-0.8)),
     )
-    prospect = Prospect(np.zeros((1, 1)), [crash, band], np.ones(1), np.zeros((0, 1)))
+    prospect = Prospect(np.zeros((1, 1)), [crash, band], np.ones(1), np.zeros((0, 1)), 1.0)
     assert look_ahead(prospect)[0] == pytest.approx(after.var(), rel=0.02)
 
 

@@ -155,6 +155,12 @@ def test_replicates_go_to_the_contour_asked_for_and_not_to_the_coin_toss():
     assert (learner.predict(GRID).feasible == (GRID.x < 0.5)).mean() > 0.88
 
 
+def test_a_flag_that_rests_on_its_limit_meets_it():
+    learner = Learner(inputs=SQUARE, limits={"converged": {"min": 1}})
+    study(learner, 8, 4, lambda point: {"converged": point["x"] < 0.6})
+    assert (learner.predict(GRID).feasible == (GRID.x < 0.6)).mean() > 0.95
+
+
 def test_runs_outside_the_bounds_are_learned_from():
     learner = Learner(inputs=SQUARE, limits=LIMITS)
     for x, y in np.random.default_rng(0).uniform([1, -2], [3, 5], (15, 2)):

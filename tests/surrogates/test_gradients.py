@@ -24,7 +24,7 @@ def check(model_at, logs, tolerance):
 def test_regression(family, warp):
     random = np.random.default_rng(0)
     rows = random.random((20, 2))
-    values = Values(rows, np.exp(rows.sum(axis=1)), random.integers(1, 4, 20).astype(float), 0.01 * random.random(20))
+    values = Values(rows, np.exp(rows.sum(axis=1)), random.integers(1, 4, 20).astype(float), 0.1 * random.random(20))
     form = ValueForm(family, warp)
     check(lambda logs: ValueModel(form, values, form.features(rows), logs), np.append(KERNEL, [-5.0, 0.0]), 1e-4)
 

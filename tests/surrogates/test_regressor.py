@@ -65,7 +65,7 @@ def test_it_is_a_scikit_learn_estimator():
     assert cross_val_score(clone(GPRegressor()), rows, wave(rows), cv=3).min() > 0.99
 
 
-@pytest.mark.parametrize("unit", [1e-30, 1.0, -1e30])
+@pytest.mark.parametrize("unit", [1e-200, 1.0, -1e200])
 def test_a_power_law_is_learned_from_few_runs_in_any_unit(unit):
     def law(rows):
         return unit * (0.1 + rows[:, 0]) ** -3 * (0.2 + rows[:, 1])
@@ -78,7 +78,7 @@ def test_noise_that_varies_is_learned_from_replicates():
     rows = np.repeat(uniform(40), 6, axis=0)
     values = wave(rows) + 0.02 * 20 ** rows[:, 0] * np.random.default_rng(1).normal(size=len(rows))
     model = GPRegressor().fit(rows, values)
-    np.testing.assert_allclose(model.run_variance([[0.1, 0.5], [0.9, 0.5]]) ** 0.5, [0.027, 0.30], rtol=0.35)
+    np.testing.assert_allclose(model.run_deviation([[0.1, 0.5], [0.9, 0.5]]), [0.027, 0.30], rtol=0.35)
     mean, sd = model.predict(uniform(200, 2), return_std=True)
     assert np.mean(np.abs(mean - wave(uniform(200, 2))) < 2.5 * sd) > 0.9
 
