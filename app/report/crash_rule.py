@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import GroupKFold
 from sklearn.tree import DecisionTreeClassifier
 
@@ -14,6 +15,9 @@ from shoalmap.report.words import with_unit
 from shoalmap.study.space import Array
 
 _FOLDS = 5
+_CLEARLY = 0.25
+"""The share of guessing's mistakes that a rule must avoid."""
+_MODEL_POINTS = 512
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class _Split:
     above: bool
     threshold: float
     between: tuple[int, int]
-    """The runs just below and just above it."""
+    """The points just below and just above it."""
 
 
 _Rule = list[list[_Split]]
@@ -42,36 +46,45 @@ class CrashRule:
     clauses: list[Clause]
     """A run is expected to crash if every condition of any one clause holds."""
     accuracy: float
-    """Of rules grown in the same way, on runs at points that they did not see."""
+    """On the runs. If it was grown on them, that of rules grown in the same way without each run's point."""
     guessing: float
     agreement: float
     """With the crash model, over the whole space."""
-
-    @property
-    def is_useful(self) -> bool:
-        return self.accuracy > self.guessing
+    from_model: bool
 
 
 def crash_rule(found: Findings) -> CrashRule | None:
-    """None if there are too few runs of either kind, or if the tree finds no place where most of them crash."""
+    """A rule that beats guessing on the runs; else one that sums up the crash model well; else None."""
     rows, crashed = found.history.rows, ~found.history.ran
-    share = float(crashed.mean())
     if len(found.sites) < 2 * _FOLDS or min(crashed.sum(), (~crashed).sum()) < 2:
         return None
-    right = 0
+    modelled = (found.predicted["p_runs"] < 0.5).to_numpy()
+
+    def measured(rule: _Rule, points: pd.DataFrame, right: Any, *, from_model: bool) -> CrashRule:
+        clauses = [
+            Clause(_conditions(found, points, splits), int(inside.sum()), int((inside & crashed).sum()))
+            for splits in rule
+            for inside in [_fires([splits], rows)]
+        ]
+        clauses.sort(key=lambda clause: -clause.crashed)
+        agreement = float((_fires(rule, found.rows) == modelled).mean())
+        return CrashRule(clauses, float(right.mean()), _guessing(crashed), agreement, from_model)
+
+    right = np.empty(len(rows), bool)
     for seen, unseen in GroupKFold(_FOLDS, shuffle=True, random_state=0).split(rows, groups=found.site):
-        right += int((_fires(_grow(rows[seen], crashed[seen]), rows[unseen]) == crashed[unseen]).sum())
+        right[unseen] = _fires(_grow(rows[seen], crashed[seen]), rows[unseen]) == crashed[unseen]
     rule = _grow(rows, crashed)
-    if not rule or not all(rule):
-        return None
-    agreement = float((_fires(rule, found.rows) == (found.predicted["p_runs"] < 0.5)).mean())
-    clauses = [
-        Clause(_conditions(found, splits), int(inside.sum()), int((inside & crashed).sum()))
-        for splits in rule
-        for inside in [_fires([splits], rows)]
-    ]
-    clauses.sort(key=lambda clause: -clause.crashed)
-    return CrashRule(clauses, right / len(rows), max(share, 1 - share), agreement)
+    if rule and all(rule) and right.mean() > _guessing(crashed) + _CLEARLY * (1 - _guessing(crashed)):
+        return measured(rule, found.points, right, from_model=False)
+    # Runs that crowd the border can defeat a tree, even where the region has a simple shape.
+    rule = _grow(found.rows[:_MODEL_POINTS], modelled[:_MODEL_POINTS])
+    summary = measured(rule, found.sample, _fires(rule, rows) == crashed, from_model=True)
+    return summary if 1 - summary.agreement < 0.6 * (1 - _guessing(modelled)) else None
+
+
+def _guessing(crashed: Any) -> float:
+    """The accuracy of always naming the commoner outcome."""
+    return float(max(crashed.mean(), 1 - crashed.mean()))
 
 
 def _grow(rows: Array, crashed: Any) -> _Rule:
@@ -115,23 +128,23 @@ def _fires(rule: _Rule, rows: Array) -> Any:
     return fires
 
 
-def _conditions(found: Findings, splits: list[_Split]) -> list[str]:
-    """One for each input, in the user's terms."""
+def _conditions(found: Findings, points: pd.DataFrame, splits: list[_Split]) -> list[str]:
+    """One for each input, in the user's terms. `points` are those that the rule was grown on."""
     conditions = []
     for name, where in found.space.columns.items():
         own = sorted((s for s in splits if where.start <= s.column < where.stop), key=lambda split: not split.above)
         if own:
-            conditions.append(f"{name} is {' and '.join(_side(found, name, split) for split in own)}")
+            conditions.append(f"{name} is {' and '.join(_side(found, points, name, split) for split in own)}")
     return conditions
 
 
-def _side(found: Findings, name: str, split: _Split) -> str:
+def _side(found: Findings, points: pd.DataFrame, name: str, split: _Split) -> str:
     spec, above = found.study.inputs[name], split.above
     if spec.choices and spec.width == 1:
         return str(spec.choices[above])
     if spec.choices:
         return f"{'' if above else 'not '}{spec.choices[split.column - found.space.columns[name].start]}"
-    last, first = (float(found.runs[at].point[name]) for at in split.between)
+    last, first = (float(points[name].iloc[at]) for at in split.between)
     if spec.integer:
         return f"at {'least' if above else 'most'} {with_unit(math.floor((last + first) / 2) + above, spec)}"
     middle = math.sqrt(last * first) if spec.log else (last + first) / 2

@@ -95,7 +95,7 @@ class Findings:
         told = self.space.snap(self.history.rows[self.met][:500])
         rows = np.vstack([self.rows, told])
         chance = np.append(self.predicted["p_feasible"], self.predict(self.frame(told))["p_feasible"])
-        rows = rows[chance >= SURE * chance.max()]
+        rows = rows[chance >= 0.99 * chance.max()]
         return self.space.decode(rows[[np.square(rows - 0.5).sum(axis=1).argmin()]])[0]
 
     @cached_property

@@ -14,6 +14,8 @@ from shoalmap.study.problem import Limit
 
 _FEWEST_POINTS = 4
 _MOST_PANELS = 12
+_ROOM = 5
+"""Outputs that the study does not need cost a fit each, so they only make the number up to this."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ class CrashCheck:
 
 class Validation:
     def __init__(self, found: Findings) -> None:
-        history, held_out = found.history, found.learner.cross_validation()
+        history, needed = found.history, list(found.study.needed_outputs)
+        others = [name for name, values in history.outputs.items() if name not in needed and np.nanstd(values) > 0]
+        held_out = found.learner.cross_validation(needed + others[: max(_ROOM - len(needed), 0)])
         self._ran, self._p_runs = history.ran, held_out.p_runs
         self.outputs = []
         for name in held_out.means:

@@ -1,11 +1,12 @@
 """What the report says, against problems whose answers are known."""
 
 import math
-from itertools import count
+from itertools import count, cycle
 
 import numpy as np
 import pytest
 
+import shoalmap
 from shoalmap.report.crash_rule import crash_rule
 from shoalmap.report.cuts import Cut
 from shoalmap.report.descent import best_so_far
@@ -18,8 +19,9 @@ from shoalmap.report.validation import Validation
 from shoalmap.report.verdict import judge
 from shoalmap.report.words import number, percent
 from shoalmap.study.inputs import Input
+from shoalmap.study.ledger import Ledger
 from shoalmap.study.outcome import Outcome, Status
-from shoalmap.study.record import Stint
+from shoalmap.study.record import Record, Stint
 
 
 def test_numbers_are_short_and_a_share_is_never_rounded_to_certainty():
@@ -45,7 +47,9 @@ def test_the_guilty_inputs_are_named_in_the_users_units(study):
     assert (cells, scheme) == (["cells is at least 4"], "scheme is not implicit")
     assert step.startswith("dt is above ") and step.endswith(" s")
     assert float(step.split()[3]) == pytest.approx(0.01, rel=0.3)
-    assert rule.accuracy > 0.95 and all(clause.crashed == clause.runs for clause in rule.clauses)
+    assert (
+        not rule.from_model and rule.accuracy > 0.95 and all(clause.crashed == clause.runs for clause in rule.clauses)
+    )
     influence = found.influence["p_runs"]
     assert influence["idle"] < 0.03 and influence.drop("idle").min() > 0.15
 
@@ -55,8 +59,18 @@ def test_replicates_do_not_flatter_the_rule(study):
     ordered = sorted(np.random.default_rng(0).random(10))
     crashing = {ordered[at] for at in (0, 1, 2, 4, 6)}
     rule = crash_rule(Findings(study(lambda x: "crash" if x in crashing else {}, 10, 1, replicates=5)))
-    assert sum(clause.crashed for clause in rule.clauses) == 25
-    assert rule.accuracy < 0.7
+    assert rule is None or rule.from_model
+
+
+def test_a_rule_sums_up_the_model_when_the_runs_crowd_the_border(study):
+    results = study(lambda x, y: "crash" if x > 0.5 else {}, 20)
+    seeds = cycle([Outcome(Status.OK), Outcome(Status.CRASHED)])
+    with Ledger.writing(results.file.results) as ledger:
+        ledger.add(Record({"x0": 0.5, "x1": y}, 1, next(seeds)) for y in np.linspace(0, 1, 20) for _ in range(6))
+    rule = crash_rule(Findings(shoalmap.load(results.file.path)))
+    (condition,) = rule.clauses[0].conditions
+    assert rule.from_model and rule.agreement > 0.9
+    assert float(condition.removeprefix("x0 is above ")) == pytest.approx(0.5, abs=0.05)
 
 
 def test_each_limit_is_charged_with_its_own_share(study):
