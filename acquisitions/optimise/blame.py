@@ -11,14 +11,11 @@ from numpy.random import Generator
 from scipy.special import log_ndtr
 
 from shoalmap.acquisitions.optimise.facets import Facets, features, remainder
-from shoalmap.acquisitions.optimise.knobs import T
 from shoalmap.acquisitions.optimise.runs import Mask
 from shoalmap.study.space import Array
 from shoalmap.surrogates.arrays import Indices
 
-STRAY = 0.01
-"""The chance of a crash that no facet explains."""
-DAMPING = 0.5
+DAMPING = 0.6
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,8 @@ class Fit:
     """Precision, and precision times mean, for each facet and run."""
     log_outside: Array
     """For each facet and crash, the log probability of being outside it, had that crash not been seen."""
-    log_evidence: float
+    score: float
+    """The log probability of each run's outcome given the others, summed."""
 
     @property
     def owners(self) -> Indices:
@@ -37,10 +35,10 @@ class Fit:
 
 
 class Signs:
-    """Runs as steps from the centre, and whether each survived."""
+    """Runs as steps from the centre, and whether each survived. Any run may crash by chance, at the rate `stray`."""
 
-    def __init__(self, steps: Array, ran: Mask) -> None:
-        self.dimension, self.ran = steps.shape[1], ran
+    def __init__(self, steps: Array, ran: Mask, stray: float) -> None:
+        self.dimension, self.ran, self.stray = steps.shape[1], ran, stray
         self.basis, self.noise = features(steps), remainder(steps)
 
     def fit(self, prior: Array, sites: Array, sweeps: int, random: Generator, owners: Indices | None = None) -> Fit:
@@ -51,7 +49,7 @@ class Signs:
         basis, crashed, count = self.basis, ~self.ran, sites.shape[1]
         sign = np.where(self.ran, 1.0, -1.0)
         prior_precision, prior_pull = np.eye(basis.shape[1]) / prior[1][:, None, :], prior[0] / prior[1]
-        luck = random.gumbel(size=(count, crashed.sum())) * T.get("temp", 1)
+        luck = random.gumbel(size=(count, crashed.sum()))
         share = np.ones(sites.shape[1:])
         for left in range(sweeps, -1, -1):
             precision, pull = (basis.T * sites[0][:, None, :]) @ basis + prior_precision, sites[1] @ basis + prior_pull
@@ -70,17 +68,13 @@ class Signs:
                 share[:, crashed] = np.arange(count)[:, None] == owners
             else:
                 blamed = np.arange(count)[:, None] == (log_agrees[:, crashed] + luck).argmax(axis=0)
-                share[:, crashed] = blamed * outside.sum(axis=0) / (outside.sum(axis=0) + STRAY)
+                share[:, crashed] = blamed * outside.sum(axis=0) / (outside.sum(axis=0) + self.stray)
             hazard = np.exp(-(margin**2) / 2 - log_agrees) / np.sqrt(2 * np.pi)
             slope = share * sign * hazard / deviation
             bend = share * hazard * np.maximum(margin + share * hazard, 0) / deviation**2
             matched = np.stack([bend, slope + bend * mean]) / np.maximum(1 - bend * variance, 1e-3)
             # A facet lets go of a crash at once. Damped, a sharp site would hold it for dozens of sweeps.
-            damping = np.where(matched[0] < sites[0], T.get("down", DAMPING), T.get("damp", DAMPING))
-            sites = (sites + damping * (matched - sites)) * (share > 0)
+            sites = (sites + DAMPING * (matched - sites)) * (share > 0)
 
-        labels = log_agrees[:, self.ran].sum() + np.log(1 + STRAY - (1 - outside).prod(axis=0)).sum()
-        whole = (pull * weights - prior_pull * prior[0] - np.log(prior[1])).sum() - np.linalg.slogdet(precision)[1].sum()
-        own = (np.log(rest) + rest * (2 * sites[1] * mean + sites[1] ** 2 * variance - sites[0] * mean**2)).sum()
-        log_evidence = float(labels + T.get("occam", 1) * (whole - own) / 2)
-        return Fit(Facets(self.dimension, weights, covariance), sites, log_agrees[:, crashed], log_evidence)
+        score = log_agrees[:, self.ran].sum() + np.log(1 + self.stray - (1 - outside).prod(axis=0)).sum()
+        return Fit(Facets(self.dimension, weights, covariance), sites, log_agrees[:, crashed], float(score))

@@ -1,7 +1,7 @@
 """Learns the facets of the crash border, one run at a time.
 
 How many facets there are, and which is to blame for which crash, is not known. After each run the present account
-meets a rival, made by one small change, and the one with more evidence stays.
+meets a rival, made by one small change, and the one that better predicts runs left out stays.
 """
 
 from dataclasses import dataclass, replace
@@ -11,8 +11,7 @@ from numpy.random import Generator
 
 from shoalmap.acquisitions.optimise.blame import Fit, Signs
 from shoalmap.acquisitions.optimise.facets import Facets, pairs
-from shoalmap.acquisitions.optimise.knobs import T
-from shoalmap.acquisitions.optimise.signs import sign_priors
+from shoalmap.acquisitions.optimise.signs import convincing_signs, sign_priors
 from shoalmap.acquisitions.optimise.view import View
 from shoalmap.study.space import Array
 from shoalmap.surrogates.arrays import Indices
@@ -20,10 +19,15 @@ from shoalmap.surrogates.arrays import Indices
 RUNS_PER_INPUT = 25
 MOST_FACETS = 10
 SWEEPS, RIVAL_SWEEPS = 6, 14
-FACET_LOG_ODDS = 3.0
+CHANGE_LOG_ODDS = 0.5
+"""A rival wins a near tie, so that no account stays merely because it came first."""
+FACET_LOG_ODDS = 0.5
 """A facet too many does less harm than one too few."""
+SIGN_LOG_ODDS = 4.0
 CONVEXITY = 0.5
 """The prior mean of a facet's squares, in deviations below zero: a safe region more often bulges than caves in."""
+STRAY = 0.01
+"""The rate of crashes that no facet explains, until the runs say otherwise."""
 NO_SIGN = -1
 
 
@@ -44,14 +48,15 @@ Rival = tuple[Account, Indices | None]
 
 
 class Border:
-    def __init__(self, dimension: int, seed: int) -> None:
-        self.dimension, self.seed = dimension, seed
+    def __init__(self, dimension: int, seed: int, trust_sign: bool) -> None:
+        self.dimension, self.seed, self.trust_sign = dimension, seed, trust_sign
         first, second = pairs(dimension)
         self.kinds = np.r_[0, np.ones(dimension, int), np.where(first == second, 2, 3)]
         """Of each weight: the constant, a slope, a square or a product."""
-        self.ordinary = np.array([T.get("off", 1e-3) * dimension, 1, T.get("qd", 1.5) ** 2, T.get("qc", 1) ** 2])[self.kinds] / dimension
+        self.ordinary = np.array([1e-3, 1 / dimension, 1.5 / dimension, 0.5 / dimension])[self.kinds]
         """The prior variances of a new facet: unit slope, gently curved, near the centre."""
         self.facets = Facets.none(dimension)
+        self._stray = STRAY
         self._account = Account(self.ordinary[None], np.array([NO_SIGN]), np.zeros((2, 1, 0)))
 
     def learn(self, view: View) -> None:
@@ -61,17 +66,23 @@ class Border:
             self.facets = Facets.none(self.dimension)
             return
         random = np.random.default_rng([self.seed, len(view.runs)])
-        signs, hints = Signs(view.steps[near], view.runs.ran[near]), sign_priors(view, self.ordinary)
+        signs, hints = Signs(view.steps[near], view.runs.ran[near], self._stray), sign_priors(view, self.ordinary)
         sites = np.pad(self._account.sites, [(0, 0), (0, 0), (0, len(view.runs) - self._account.sites.shape[2])])
         account = replace(self._account, sites=sites[:, :, near])
-        fit = signs.fit(self._prior(account, hints), account.sites, T.get("sweeps", SWEEPS), random)
-        for turn in range(T.get("tries", 1) + bool(hints[0].any())):
-            account = replace(account, sites=fit.sites)
-            rival, owners = self._rival(account, fit, signs, random) if turn < T.get("tries", 1) else self._follow(account, fit, hints, random)
-            found = signs.fit(self._prior(rival, hints), rival.sites, T.get("rs", RIVAL_SWEEPS), random, owners)
-            if found.log_evidence + T.get("bonus", FACET_LOG_ODDS) * (len(found.facets) - len(fit.facets)) + T.get("hyst", 0.5) > fit.log_evidence:
-                account, fit = rival, found
+        chosen, explained = convincing_signs(hints, signs, self.trust_sign)
+        account = replace(account, sign=np.where(np.isin(account.sign, chosen), account.sign, NO_SIGN))
+        fit = signs.fit(self._prior(account, hints), account.sites, SWEEPS, random)
+        account = replace(account, sites=fit.sites)
+        if set(chosen) - set(account.sign):
+            (rival, owners), favour = self._following(account, fit, chosen, explained), SIGN_LOG_ODDS
+        else:
+            (rival, owners), favour = self._rival(account, fit, signs, random), CHANGE_LOG_ODDS
+        found = signs.fit(self._prior(rival, hints), rival.sites, RIVAL_SWEEPS, random, owners)
+        if found.score + favour + FACET_LOG_ODDS * (len(found.facets) - len(fit.facets)) > fit.score:
+            account, fit = rival, found
         self.facets = fit.facets
+        strays = (self._stray / (self._stray + np.exp(fit.log_outside).sum(axis=0))).sum()
+        self._stray = float((strays + 20 * STRAY) / (len(near) + 20))
         sites = np.zeros((2, len(fit.facets), len(view.runs)))
         sites[:, :, near] = fit.sites
         self._account = Account(self._adapted(fit.facets), account.sign, sites)
@@ -97,8 +108,8 @@ class Border:
         """One change, to a facet that is blamed for a crash near the centre."""
         count, owners = len(fit.facets), fit.owners
         facet = owners[min(int(random.exponential(len(owners) / 4)), len(owners) - 1)]
-        moves = ["split", "found"] * (count < min(self.dimension + T.get("cap", 2), MOST_FACETS))
-        moves += T.get("moves", ["drop", "resplit", "release", "release"]) * (count > 1)
+        moves = ["split", "found"] * (count < min(self.dimension + 3, MOST_FACETS))
+        moves += ["drop", "resplit", "release", "release"] * (count > 1)
         match moves[random.integers(len(moves))]:
             case "drop":
                 gone = np.argmin(np.bincount(owners, minlength=count) * random.exponential(size=count))
@@ -119,16 +130,14 @@ class Border:
         sides = np.where(self._sides(signs, account.sites[0, facet], shared, random), other, facet)
         return self._renewed(account, [facet, other]), np.where(shared, sides, owners)
 
-    def _follow(self, account: Account, fit: Fit, hints: Array, random: Generator) -> Rival:
-        """One facet takes up the warning sign that slopes most like it, or gives up the one it has."""
-        facet = int(random.integers(len(fit.facets)))
-        rival = self._renewed(account, [facet])
-        if account.sign[facet] != NO_SIGN:
-            return rival, fit.owners
-        slope = fit.facets.mean[facet] * (self.kinds == 1)
-        likeness = hints[0] @ slope / (np.linalg.norm(slope) + 1e-300) + 0.1 * random.gumbel(size=hints.shape[1])
-        rival.sign[facet] = likeness.argmax()
-        return rival, fit.owners if random.random() < 0.5 else None
+    def _following(self, account: Account, fit: Fit, chosen: list[int], explained: Indices) -> Rival:
+        """A facet for each chosen warning sign, and the old facets for the crashes that those leave unexplained."""
+        owners = explained.copy()
+        kept, places = np.unique(fit.owners[explained < 0], return_inverse=True)
+        owners[explained < 0] = len(chosen) + places
+        rival = self._renewed(account.take(np.r_[np.zeros(len(chosen), int), kept]), list(range(len(chosen))))
+        rival.sign[: len(chosen)] = chosen
+        return rival, owners
 
     def _renewed(self, account: Account, facets: list[int]) -> Account:
         """A copy in which these facets start again from the prior. One past the last is a new facet."""
@@ -140,7 +149,8 @@ class Border:
     def _sides(self, signs: Signs, precisions: Array, shared: Array, random: Generator) -> Array:
         """Parts the crashes between one of the `shared` and its opposite, where the facet's runs form a round cloud."""
         linear = signs.basis[:, : self.dimension + 1]
-        factor = np.linalg.cholesky((linear.T * precisions) @ linear * (1 + 1e-9 * np.eye(len(linear.T))) + np.eye(len(linear.T)))
+        eye = np.eye(self.dimension + 1)
+        factor = np.linalg.cholesky((linear.T * precisions) @ linear * (1 + 1e-9 * eye) + eye)
         directions = np.linalg.solve(factor, linear[~signs.ran].T).T
         directions /= np.linalg.norm(directions, axis=1)[:, None]
         one = directions[random.choice(np.flatnonzero(shared))]

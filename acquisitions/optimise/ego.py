@@ -34,6 +34,9 @@ class Ego:
         self.objective = models.regressor(problem.objective).models_[0]
         # The model's own value at the runs, not the luckiest observation, so that noise cannot set the bar.
         leaders = np.flatnonzero(runs.feasible)
+        if problem.replicates > 1 and len(leaders):
+            trusted = self._log_feasible(runs.rows[leaders]) > np.log(0.5)
+            leaders = leaders[trusted] if trusted.any() else leaders
         self.leaders = runs.rows[leaders[np.argsort(runs.cost[leaders], kind="stable")[:20]]]
         self.bar = (self.sign * self.objective.at(self.leaders).mean).min() if len(leaders) else None
 

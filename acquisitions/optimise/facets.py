@@ -12,14 +12,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr
 
-from shoalmap.acquisitions.optimise.knobs import T
 from shoalmap.study.space import Array
 from shoalmap.surrogates.arrays import Indices
 
 PRODUCTS_UP_TO = 10
 """With more inputs than this, a facet has no products of two of them."""
 SHARPEST = 1e-7
-ROUGHNESS = 0.4
+ROUGHNESS = 0.3
 """What a quadratic leaves out at a step d is about this times |d|^3, for a facet of unit slope."""
 
 
@@ -38,7 +37,7 @@ def features(steps: Array) -> Array:
 
 def remainder(steps: Array) -> Array:
     """The variance of what a quadratic leaves out."""
-    return np.asarray(SHARPEST**2 + T.get("rem", ROUGHNESS) ** 2 * (steps**2).sum(axis=1) ** 3)
+    return np.asarray(SHARPEST**2 + ROUGHNESS**2 * (steps**2).sum(axis=1) ** 3)
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class Facets:
         deviations = np.sqrt(np.abs(np.diagonal(self.covariance, axis1=1, axis2=2)))
         amounts, axes = np.linalg.eigh(self.covariance / deviations[:, None, :] / deviations[:, :, None])
         draw = axes @ (np.sqrt(np.abs(amounts)) * random.normal(size=amounts.shape))[:, :, None]
-        return replace(self, mean=self.mean + T.get("spread", 1) * deviations * draw[:, :, 0])
+        return replace(self, mean=self.mean + deviations * draw[:, :, 0])
 
     @cached_property
     def _curvature(self) -> Array:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from shoalmap.acquisitions.optimise.knobs import T
 from shoalmap.study.space import Array
 
 REACHES = np.array([1.0, 4.0, 16.0, 64.0, 256.0])
 """Distances over which a term may grow as large as the one of next lower degree, in units of the nearest runs'."""
+CUBIC, QUARTIC, BEYOND = 0.3, 0.1, 0.03
 JITTER = 1e-13
 
 
@@ -46,8 +46,8 @@ class Interpolant:
 def interpolate(value: Array, steps: Array, values: Array) -> Interpolant:
     """The polynomial of least weighted norm through `value` at the centre and `values` at `steps`, nearest first.
 
-    With t = x.y / reach^2 its kernel is t + t^2 + t^3 + t^4. What lies beyond counts as noise of variance |t|^5, so
-    a far, huge value cannot spoil the model near the centre. Each output takes the reach that makes it most likely.
+    With t = x.y / reach^2 its kernel is t + t^2 + 0.3 t^3 + 0.1 t^4. What lies beyond counts as noise that grows as
+    t^5, so a far, huge value cannot spoil the model near the centre. Each output takes its most probable reach.
     """
     count, dimension = steps.shape
     changes = values - value
@@ -57,24 +57,23 @@ def interpolate(value: Array, steps: Array, values: Array) -> Interpolant:
     weights, reach = np.zeros_like(changes), np.ones(len(value))
     least = np.full(len(value), np.inf)
     overlaps = steps @ steps.T
-    c3, c4, c5 = T.get("c", (0.3, 0.1, 0.03))
     for squared in REACHES**2 * lengths[min(dimension, count - 1)] if count else ():
         t = overlaps / squared
-        kernel = t * (1 + t * (1 + t * (c3 + c4 * t)))
-        kernel.flat[:: count + 1] = kernel.diagonal() * (1 + JITTER) + c5 * t.diagonal() ** 5
+        kernel = t * (1 + t * (1 + t * (CUBIC + QUARTIC * t)))
+        kernel.flat[:: count + 1] = kernel.diagonal() * (1 + JITTER) + BEYOND * t.diagonal() ** 5
         factor, failed = dpotrf(kernel, lower=True)
         if failed:
             continue
         solved = dpotrs(factor, changes, lower=True)[0]
         variance = np.abs((changes * solved).sum(axis=0)) / count + 1e-300
-        # Until a linear model is overdetermined, the likelihood says nothing about the reach.
         surprise = count * np.log(variance) / 2 + np.log(factor.diagonal()).sum()
-        surprise = surprise + T.get("rp", 0.5) * np.log(squared / T.get("r0", 0.25)) ** 2 / 4
+        # Few runs say nothing about the reach, so a weak prior puts it near half the cube.
+        surprise = surprise + np.log(squared / 0.25) ** 2 / 8
         better = surprise < least
         least[better], weights[:, better], reach[better] = surprise[better], solved[:, better], squared
     weights = (weights * sizes).T
     reach = reach[:, None]
     curvature = (steps.T * (weights / reach**2)[:, None, :]) @ steps
     return Interpolant(
-        value, (weights / reach) @ steps, curvature, steps, c3 * weights / reach**3, c4 * weights / reach**4
+        value, (weights / reach) @ steps, curvature, steps, CUBIC * weights / reach**3, QUARTIC * weights / reach**4
     )

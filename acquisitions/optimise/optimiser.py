@@ -1,5 +1,6 @@
 """Chooses the runs of an optimising study. Every answer depends only on the problem, the runs and what is pending."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,11 +9,11 @@ from shoalmap.acquisitions import design
 from shoalmap.acquisitions.history import History
 from shoalmap.acquisitions.optimise.runs import Runs, is_among, point_of, pool, sign_names, values_of
 from shoalmap.acquisitions.optimise.schedule import Schedule, initial_size
-from shoalmap.acquisitions.optimise.trust_region import local_rows
 from shoalmap.acquisitions.threads import one_thread
 from shoalmap.study.problem import Problem
 from shoalmap.study.space import Array
 
+# The searches load scikit-learn, which takes seconds, so they are imported when the first runs are under way.
 if TYPE_CHECKING:
     from shoalmap.acquisitions.models import Searches
 
@@ -21,23 +22,38 @@ CROWDED = 0.02
 """Between local searches, the global models skip runs this near to an earlier one."""
 
 
+@dataclass(frozen=True)
+class _Request:
+    history: History
+    runs: Runs
+    pending: Array
+    count: int
+    random: np.random.Generator
+
+    @property
+    def taken(self) -> Array:
+        return np.vstack([self.runs.rows, self.pending])
+
+
 class Optimiser:
+    """Takes rows from each source in turn: the start, the first design, the local search, the global one, the gaps."""
+
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._followed: Runs | None = None
         self._schedule = Schedule(problem)
-        self._searches: Searches = {}
+        self._searches: dict[bool, Searches] = {}
+        self._starts = problem.space.encode([] if problem.start is None else [problem.space.accept(problem.start)])
 
     def propose(self, history: History, pending: Array, count: int) -> Array:
         """`count` new rows of the unit cube, or as many as a finite space has left."""
-        space = self.problem.space
         with one_thread():
             runs = self._follow(history)
             random = np.random.default_rng([self.problem.seed, len(runs), len(pending)])
             rows = pending
             for source in (self._start, self._first_design, self._local, self._global, self._anywhere):
                 if wanted := count + len(pending) - len(rows):
-                    rows = np.vstack([rows, source(history, runs, rows, wanted, random).reshape(-1, space.dimension)])
+                    rows = np.vstack([rows, source(_Request(history, runs, rows, wanted, random))])
         return rows[len(pending) :]
 
     def stop_reason(self, history: History) -> str | None:
@@ -57,9 +73,9 @@ class Optimiser:
         if not len(history):
             return None
         runs, point = pool(self.problem, history), point_of(history)
-        complete = runs.feasible & (np.bincount(point) >= self.problem.replicates)
         if not runs.feasible.any():
             return None
+        complete = runs.feasible & (np.bincount(point) >= self.problem.replicates)
         chosen = (point == runs.best(complete if complete.any() else True)) & history.ran
         within = chosen & (values_of(self.problem, history)[:, 1:] <= 0).all(axis=1)
         return int((within if within.any() else chosen).argmax())
@@ -72,46 +88,43 @@ class Optimiser:
         self._followed = runs
         return runs
 
-    def _start(self, history: History, runs: Runs, pending: Array, count: int, random: np.random.Generator) -> Array:
-        if self.problem.start is None:
-            return pending[:0]
-        start = self.problem.space.encode([self.problem.space.accept(self.problem.start)])
-        return start[:0] if is_among(start[0], np.vstack([runs.rows, pending])) else start
+    def _start(self, request: _Request) -> Array:
+        return self._starts[[not is_among(row, request.taken) for row in self._starts]]
 
-    def _first_design(
-        self, history: History, runs: Runs, pending: Array, count: int, random: np.random.Generator
-    ) -> Array:
-        taken, size = np.vstack([runs.rows, pending]), initial_size(self.problem)
+    def _first_design(self, request: _Request) -> Array:
+        taken, size = request.taken, initial_size(self.problem)
         if len(taken) >= size:
             return taken[:0]
-        return design.first_design(self.problem.space, size, taken, min(count, size - len(taken)), self.problem.seed)
+        count = min(request.count, size - len(taken))
+        return design.first_design(self.problem.space, size, taken, count, self.problem.seed)
 
-    def _local(self, history: History, runs: Runs, pending: Array, count: int, random: np.random.Generator) -> Array:
-        region = self._schedule.region
-        return local_rows(self.problem, region, history, pending, count, random) if region else pending[:0]
+    def _local(self, request: _Request) -> Array:
+        if not self._schedule.region:
+            return request.pending[:0]
+        from shoalmap.acquisitions.optimise.trust_region import local_rows
 
-    def _global(self, history: History, runs: Runs, pending: Array, count: int, random: np.random.Generator) -> Array:
-        if runs.known.sum() < 2 or self.problem.strategy == "trust_region":
-            return pending[:0]
-        # Imported here because scikit-learn is slow to load, and a local search does without it.
+        return local_rows(self.problem, self._schedule.region, request.pending, request.count, request.random)
+
+    def _global(self, request: _Request) -> Array:
+        if request.runs.known.sum() < 2 or self.problem.strategy == "trust_region":
+            return request.pending[:0]
         from shoalmap.acquisitions.models import Models
         from shoalmap.acquisitions.optimise.ego import Ego
 
-        if self._schedule.ends and not self._schedule.noisy:
-            history = _thinned(history)
-        models = Models(self.problem, history, self._searches)
+        thin = bool(self._schedule.ends) and not self._schedule.noisy
+        history = _thinned(request.history) if thin else request.history
+        models = Models(self.problem, history, self._searches.setdefault(thin, {}))
         models.sign_names = sign_names(self.problem, history)
-        return Ego(models, runs).propose(pending, count, random)
+        return Ego(models, request.runs).propose(request.pending, request.count, request.random)
 
-    def _anywhere(self, history: History, runs: Runs, pending: Array, count: int, random: np.random.Generator) -> Array:
+    def _anywhere(self, request: _Request) -> Array:
         """Fill the largest gaps. While nothing has run, half of the rows stay near the start, which may be close."""
-        space, taken = self.problem.space, np.vstack([runs.rows, pending])
-        rows = design.fill(space, taken, count, random)
-        if self.problem.start is not None and not runs.known.any():
-            start = space.encode([space.accept(self.problem.start)])[0]
-            for at in range(len(taken) % 2 == 0, len(rows), 2):
+        space, taken, random = self.problem.space, request.taken, request.random
+        rows = design.fill(space, taken, request.count, random)
+        if len(self._starts) and not request.runs.known.any():
+            for at in range(1 - len(taken) % 2, len(rows), 2):
                 width = 10 ** random.uniform(-1.5, -0.3) / np.sqrt(space.dimension)
-                row = space.snap(start + width * random.normal(size=(1, space.dimension)))
+                row = space.snap(self._starts + width * random.normal(size=self._starts.shape))
                 if space.allowed(row)[0] and not is_among(row[0], np.vstack([taken, rows])):
                     rows[at] = row[0]
         return rows

@@ -1,10 +1,11 @@
 """One local search: a trust region that follows from the runs alone, taken one at a time in their order."""
 
+from functools import partial
+
 import numpy as np
 
 from shoalmap.acquisitions.optimise.border import Border
 from shoalmap.acquisitions.optimise.facets import Facets
-from shoalmap.acquisitions.optimise.knobs import T
 from shoalmap.acquisitions.optimise.runs import SAME, Runs
 from shoalmap.acquisitions.optimise.view import View
 from shoalmap.study.problem import Problem
@@ -15,6 +16,8 @@ LARGEST_RADIUS = 0.5
 SMALLEST_RADIUS = 1e-6
 POISED = 0.01
 """The least coverage of any direction at which the models are believed."""
+MEMORY = 400
+"""The border is learned afresh after this many runs of one search, which bounds what a resumed study must replay."""
 
 
 class Region:
@@ -32,11 +35,12 @@ class Region:
         """A step d stays backing * |d|^2 inside each limit: about what the models lately got wrong."""
         self.mend_geometry = False
         self._overshot = False
-        self._border = Border(self.view.dimension, problem.seed)
+        self._new_border = partial(Border, self.view.dimension, problem.seed, problem.warning_sign != "auto")
+        self._border = self._new_border()
         self._lessons = [(len(runs), centre)]
 
     def facets(self) -> Facets:
-        """The crash border. It is learned only when asked for, so searches that are over cost a resumed study little."""
+        """The crash border. It is learned only when asked for, so finished searches cost a resumed study little."""
         for count, centre in self._lessons:
             self._border.learn(View(self.view.runs.first(count), centre, self.view.free, penalise=False))
         self._lessons = []
@@ -57,13 +61,15 @@ class Region:
         if inside:
             self._resize(runs, step, improved)
         centre = new if improved else view.centre
-        if inside or improved:
-            self.own.append(new)
-            self.centres.append(centre)
         if improved and not inside:
             self.radius = max(self.radius, min(float(np.linalg.norm(offset)), FIRST_RADIUS))
         self.view = View(runs, centre, view.free, view.penalise)
-        self._lessons.append((len(runs), centre))
+        if inside or improved:
+            self.own.append(new)
+            self.centres.append(centre)
+            if len(self.own) % MEMORY == 0:
+                self._border, self._lessons = self._new_border(), []
+            self._lessons.append((len(runs), centre))
 
     def _resize(self, runs: Runs, step: Array, improved: bool) -> None:
         view, length = self.view, float(np.linalg.norm(step))
@@ -73,16 +79,17 @@ class Region:
             return
         if not runs.known[-1]:
             # Where the border is in the subproblem, a crash is news of the border and no fault of the models.
-            self.radius *= T.get("crash", 0.99) if self.constrained else 0.7
+            self.radius *= 0.99 if self.constrained else 0.7
             return
         before, expected, found = runs.values[view.centre], view.model(step), runs.values[-1]
-        self.backing = np.maximum(np.abs(found - expected)[1:] / (length**2 + SAME**2), self.backing * T.get("back", 0.3))
+        self.backing = np.maximum(np.abs(found - expected)[1:] / (length**2 + SAME**2), self.backing * 0.3)
         if runs.feasible[view.centre]:
             promised, gained = before[0] - expected[0], before[0] - found[0]
         else:
             promised, gained = (float(runs.shortfall(before) - runs.shortfall(after)) for after in (expected, found))
         overshot, self._overshot = self._overshot, not improved and gained > 0
-        decay = T.get("dec", 0.95) if self.at_border else 0.5
+        # At the border a step is short because a facet stops it, not because the optimum is near.
+        decay = 0.95 if self.at_border else 0.5
         if promised <= 0 and (mending or self.at_border):
             self.radius *= decay if self.at_border else 1.0
         elif improved and gained > 0.7 * promised:
@@ -90,5 +97,5 @@ class Region:
         elif improved and gained > 0.1 * promised:
             self.radius = max(decay * self.radius, length)
         elif overshot or not self._overshot:
-            self.mend_geometry = bool(view.coverage(self.radius)[0][0] < T.get("poised", POISED))
+            self.mend_geometry = bool(view.coverage(self.radius)[0][0] < POISED)
             self.radius = max(min(length, self.radius) / 2, self.radius * (0.7 if self.mend_geometry else 0.3))

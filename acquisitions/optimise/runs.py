@@ -118,7 +118,9 @@ def pool(problem: Problem, history: History) -> Runs:
         np.add.at(counts, point, np.isfinite(columns))
         return np.asarray(totals / np.where(counts > 0, counts, np.nan))
 
-    signs = np.column_stack([np.empty((len(history), 0)), *map(history.outputs.__getitem__, sign_names(problem, history))])
+    signs = np.column_stack(
+        [np.empty((len(history), 0)), *map(history.outputs.__getitem__, sign_names(problem, history))]
+    )
     inside = (np.abs(rows - 0.5) <= 0.5 + SAME).all(axis=1)
     return Runs(rows, ran, means(values_of(problem, history)), means(signs), inside & problem.space.allowed(rows))
 

@@ -107,6 +107,9 @@ class Schedule:
         earlier = region.centres[-patience - 1]
         if not runs.feasible[earlier]:
             return bool(runs.shortfall(runs.values[centre]) > 0.99 * runs.shortfall(runs.values[earlier]))
+        # Runs that a mapping study left here gain nothing either, but they do not close in on the centre.
+        if centre == leading and np.median(region.view.lengths[region.own[-patience:]]) > BASIN / 30:
+            return False
         # A search that trails the best design must be catching up.
         needed = WORTHWHILE * _spread(runs, centre) + 0.3 * (runs.cost[centre] - runs.cost[leading])
         return bool(runs.cost[earlier] - runs.cost[centre] <= needed)

@@ -2,13 +2,17 @@
 
 import numpy as np
 
+from shoalmap.acquisitions.optimise.blame import Signs
 from shoalmap.acquisitions.optimise.facets import pairs
 from shoalmap.acquisitions.optimise.interpolation import interpolate
 from shoalmap.acquisitions.optimise.view import View
 from shoalmap.study.space import Array
+from shoalmap.surrogates.arrays import Indices
 
 LEVEL_VARIANCE = 0.1
 """The level at which crashes begin is not known."""
+CONVINCING = 0.9
+"""Almost any output goes furthest at some of the crashes, so signs that nobody named must explain this share."""
 
 
 def sign_priors(view: View, ordinary_variance: Array) -> Array:
@@ -36,7 +40,25 @@ def sign_priors(view: View, ordinary_variance: Array) -> Array:
     return np.concatenate([prior, np.stack([-prior[0], prior[1]])], axis=1)
 
 
-def _weights(view: View, values: Array, support: Array) -> Array:
+def convincing_signs(priors: Array, signs: Signs, trusted: bool) -> tuple[list[int], Indices]:
+    """The few signs that explain the crashes, if any do, and for each crash its place among them or -1.
+
+    A sign explains a crash if its model goes further there than at any survivor.
+    """
+    margins = priors[0] @ signs.basis.T
+    blur = np.sqrt(priors[1][:, 1:] @ signs.basis.T[1:] ** 2 + signs.noise)
+    beyond = margins[:, ~signs.ran] < (margins + blur)[:, signs.ran].min(axis=1, keepdims=True)
+    beyond &= priors[0].any(axis=1, keepdims=True)
+    chosen: list[int] = []
+    explained = np.full(beyond.shape[1], -1)
+    while len(chosen) < signs.dimension and (counts := beyond[:, explained < 0].sum(axis=1)).any():
+        chosen.append(int(counts.argmax()))
+        explained[beyond[chosen[-1]] & (explained < 0)] = len(chosen) - 1
+    convincing = (explained >= 0).mean() >= CONVINCING and len(explained) >= 3 * len(chosen) + 3
+    return chosen if trusted or convincing else [], explained
+
+
+def _weights(view: View, values: Array, support: Indices) -> Array:
     model = interpolate(values[view.centre], view.steps[support], values[support])
     first, second = pairs(view.dimension)
     return np.column_stack([model.gradient, model.curvature[:, first, second] * np.where(first == second, 1, 2)])

@@ -6,9 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from shoalmap.acquisitions.history import History
 from shoalmap.acquisitions.optimise.facets import Facets
-from shoalmap.acquisitions.optimise.knobs import T
 from shoalmap.acquisitions.optimise.probe import expected_deviation
 from shoalmap.acquisitions.optimise.region import Region
 from shoalmap.acquisitions.optimise.runs import is_among
@@ -18,25 +16,25 @@ from shoalmap.study.space import Array
 
 BATCH_RADII = (1.0, 2.0, 0.5, 0.25)
 SCREENINGS = 8
-HELD_BACK = 2
-DRAWS = 3
-DEPTH = 0.1
-"""How many deviations inside each facet a step stays."""
+HELD_BACK, DRAWS = 2, 3
+"""After this many runs without a gain, ARCHISSUR chooses among this many steps."""
+DEPTH, DEPTH_PER_CRASH = 0.1, 0.15
+"""How many deviations inside each facet a step stays, and how many more for each crash in a row."""
 
 
-def local_rows(
-    problem: Problem, region: Region, history: History, pending: Array, count: int, random: Generator
-) -> Array:
+def local_rows(problem: Problem, region: Region, pending: Array, count: int, random: Generator) -> Array:
     """Up to `count` new rows. Under `auto`, a batch larger than a region can use is left to the global search."""
     stepper = Stepper(problem, region, pending, random)
     busy = len(stepper.planned)
     if problem.strategy == "auto":
         count = min(count, 2 * region.view.dimension + 4 - busy)
     rows = [row for _ in range(count) if (row := stepper.next_row()) is not None]
-    return np.array(rows)
+    return np.reshape(rows, (-1, problem.space.dimension))
 
 
 class Stepper:
+    """Chooses rows one after another, each allowing for those before it."""
+
     def __init__(self, problem: Problem, region: Region, pending: Array, random: Generator) -> None:
         self.problem, self.region, self.view, self.random = problem, region, region.view, random
         self.centre = self.view.runs.rows[self.view.centre]
@@ -74,7 +72,8 @@ class Stepper:
         subproblem = Subproblem(self.view.model, self.low, self.high, rules, self.region.backing)
         at_border = self.region.constrained and len(self.facets) > 0
         if at_border:
-            step = self._border_step(subproblem, self.region.radius)
+            daring = self._daring_step(subproblem) if not turn and len(self.view.runs) % 3 == 0 else None
+            step = self._border_step(subproblem, self.region.radius) if daring is None else daring
         elif self.problem.crash_handling == "screen":
             step = self._screened_step(subproblem, radius)
         else:
@@ -84,6 +83,14 @@ class Stepper:
         crowded = (np.linalg.norm(self.planned - step, axis=1) < (0.01 if at_border else 0.2) * length).any()
         return None if crowded or is_among(self._rows(step[None])[0], self.taken) else step
 
+    def _daring_step(self, subproblem: Subproblem) -> Array | None:
+        """The models' own minimum, if it is close by and has not crashed twice: the facets in the way may be false."""
+        reach = 3 * self.region.radius
+        step = subproblem.solve(reach)
+        length, crashes = np.linalg.norm(step), self.view.steps[~self.view.runs.ran]
+        refuted = (np.linalg.norm(crashes - step, axis=1) < length / 2).sum() >= 2
+        return None if refuted or length > 0.9 * reach else step
+
     def _border_step(self, subproblem: Subproblem, radius: float) -> Array:
         """The optimum under a border drawn from the posterior, moved to where each facet is a little likelier to hold.
 
@@ -91,9 +98,11 @@ class Stepper:
         """
         centres = self.region.centres
         held_back = len(centres) > HELD_BACK and centres[-HELD_BACK - 1] == self.view.centre
-        draws = [self.facets.drawn(self.random) for _ in range(T.get("m", DRAWS) if held_back else 1)]
+        streak = int(np.argmax(self.view.runs.ran[::-1]))
+        depth = DEPTH + DEPTH_PER_CRASH * min(streak, 5)
+        draws = [self.facets.drawn(self.random) for _ in range(DRAWS if held_back else 1)]
         optima = np.array([subproblem.solve(radius, facets) for facets in draws])
-        steps = np.array([subproblem.nearest_inside(step, self.facets, T.get("depth", DEPTH)) for step in optima])
+        steps = np.array([subproblem.nearest_inside(step, self.facets, depth) for step in optima])
         if not held_back:
             return np.asarray(steps[0])
         corners = np.vstack([optima, steps, np.zeros(self.view.dimension)])

@@ -49,5 +49,3 @@ class View:
         spans = steps / np.maximum(lengths, radius / 3) * np.minimum(3 * radius / lengths, 1) ** 2
         amounts, directions = np.linalg.eigh(spans.T @ spans)
         return np.abs(amounts), directions.T
-
-

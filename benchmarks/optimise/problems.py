@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -176,7 +177,7 @@ def _speed_reducer(a: float, b: float, c: float, d: float, e: float, f: float, g
 
 
 def _rosenbrock(*x: float) -> Sequence[float]:
-    return (sum(100 * (b - a**2) ** 2 + (1 - a) ** 2 for a, b in zip(x, x[1:], strict=False)),)
+    return (sum(100 * (b - a**2) ** 2 + (1 - a) ** 2 for a, b in pairwise(x)),)
 
 
 def _beale(a: float, b: float) -> Sequence[float]:
@@ -213,7 +214,11 @@ CRASHING = (
     Case("g04", _g04, [78, 33, 27, 27, 27], [102, 45, 45, 45, 45], -30665.53867),
     Case("hs100", _hs100, [-10] * 7, [10] * 7, 680.6300573),
     Case(
-        "speed_reducer", _speed_reducer, [2.6, 0.7, 17, 7.3, 7.3, 2.9, 5], [3.6, 0.8, 28, 8.3, 8.3, 3.9, 5.5], 2994.471066
+        "speed_reducer",
+        _speed_reducer,
+        [2.6, 0.7, 17, 7.3, 7.3, 2.9, 5],
+        [3.6, 0.8, 28, 8.3, 8.3, 3.9, 5.5],
+        2994.471066,
     ),
     Case("hs113", _hs113, [-10] * 10, [10] * 10, 24.3062091, inside=[2, 3, 5, 5, 1, 2, 7, 3, 6, 10]),
 )

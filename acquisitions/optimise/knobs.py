@@ -1,1 +1,0 @@
-T: dict = {"occam": 0, "bonus": 0}
