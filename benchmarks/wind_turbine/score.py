@@ -7,6 +7,8 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.metrics import r2_score
 
 import shoalmap
 from benchmarks.wind_turbine.picture import success_map
@@ -27,7 +29,7 @@ def score_crashes(results: Results, held_out: pd.DataFrame) -> None:
     print(table.agg({"runs": "sum", "predicted": "mean", "succeeded": "mean"}).round(2))
 
 
-def score_output(results: Results, name: str) -> None:
+def score_output(results: Results, name: str, held_out: pd.DataFrame) -> None:
     """Each point is predicted from the others, and compared with the mean of its surviving seeds."""
     history = results.learner.history
     runs = pd.DataFrame(
@@ -38,14 +40,20 @@ def score_output(results: Results, name: str) -> None:
         }
     ).dropna()
     points = runs.groupby("point").mean()
-    misses = (points["predicted"] / points["simulated"] - 1).abs()
     spread = runs.groupby("point")["simulated"].sem() / points["simulated"]
-    explained = 1 - ((points["predicted"] - points["simulated"]) ** 2).mean() / points["simulated"].var(ddof=0)
-    constant = (points["simulated"].mean() / points["simulated"] - 1).abs()
-    print(
-        f"{name}, {len(points)} points: median error {misses.median():.1%}, "
-        f"90th percentile {misses.quantile(0.9):.1%}, R2 {explained:.2f} (a constant: {constant.median():.0%}; "
-        f"median standard error of a point's own mean: {spread.median():.1%})"
+    print(f"{name}, leaving out each of {len(points)} points: {_errors(points['predicted'], points['simulated'])}")
+    print(f"  median standard error of a point's own mean: {spread.median():.1%}")
+    if name in held_out:
+        ran = held_out.dropna(subset=name)
+        predicted = results.learner.predict(ran[list(results.study.inputs)], outputs=[name])[name].to_numpy()
+        print(f"  on {len(ran)} held-out single runs: {_errors(predicted, ran[name])}")
+
+
+def _errors(predicted: ArrayLike, simulated: ArrayLike) -> str:
+    misses = np.abs(np.divide(predicted, simulated) - 1)
+    return (
+        f"median error {np.median(misses):.1%}, 90th percentile {np.quantile(misses, 0.9):.1%}, "
+        f"R2 {r2_score(simulated, predicted):.2f}, R2 of logs {r2_score(np.log(simulated), np.log(predicted)):.2f}"
     )
 
 
@@ -60,9 +68,10 @@ def main() -> None:
     results = shoalmap.load(arguments.study)
     runs = results.table()
     print(runs.groupby(["status", "cause"]).size().to_string())
-    score_crashes(results, pd.read_csv(arguments.held_out, nrows=arguments.rows))
+    held_out = pd.read_csv(arguments.held_out, nrows=arguments.rows)
+    score_crashes(results, held_out)
     for name in ("tower_del", "tower_damage"):
-        score_output(results, name)
+        score_output(results, name, held_out)
     if arguments.map:
         success_map(results).savefig(arguments.map, dpi=110)
 

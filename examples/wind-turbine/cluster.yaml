@@ -1,5 +1,5 @@
 # The low-clearance variant of study.yaml at full length: 10-minute records and 20 wind fields a point, on SLURM.
-# A run takes about 5 minutes of one core. This folder must be on a file system that the nodes share.
+# A run takes a few minutes of one core. This folder must be on a file system that the nodes share.
 #
 #   sh install.sh && shoalmap run cluster.yaml
 name: wind-turbine-low-clearance-10-min
