@@ -1,6 +1,7 @@
 """The interface that every simulator is wrapped in."""
 
 import os
+import re
 import signal
 import subprocess
 from abc import ABC, abstractmethod
@@ -17,6 +18,13 @@ from shoalmap.study.outcome import KILLED
 from shoalmap.study.simulator_keys import LOG
 
 _MPI_LAUNCHERS = ("mpirun", "mpiexec", "srun", "aprun", "ibrun", "jsrun")
+# What shells, the loader and Python say, by exit code, when the fault lies in the installation.
+_NEVER_STARTED = {
+    1: r"^(ModuleNotFoundError|ImportError|SyntaxError|IndentationError): .*\Z|^\S+: No module named .*\Z",
+    2: r"^.*(: can't open file |sh: 0: cannot open ).*\Z",
+    126: r"^.*Permission denied.*",
+    127: r"^.*(not found|No such file|symbol lookup error).*",
+}
 _TAIL_LINES = 30
 _TAIL_BYTES = 4000
 
@@ -101,10 +109,8 @@ class Run:
         """Raise what an exit code from `launch` means, unless it is one of `exit_codes`."""
         if code in exit_codes:
             return
-        if code in (126, 127):
-            for line in self.log_tail().splitlines():
-                if any(sign in line for sign in ("not found", "No such file", "Permission denied")):
-                    raise StudyError(f"a program could not start: {line.strip()}")
+        if code in _NEVER_STARTED and (line := re.search(_NEVER_STARTED[code], self.log_tail(), re.MULTILINE)):
+            raise StudyError(f"a program could not start: {line[0].strip()}")
         raise failure_for(code)
 
     def log_tail(self) -> str:
@@ -121,7 +127,8 @@ def failure_for(code: int) -> Crash | Lost:
     number = -code if code < 0 else code - 128
     if number == signal.SIGKILL:
         return Lost(KILLED)
-    if number in OUTSIDE_SIGNALS:
+    # The codes of the rarer signals are also Fortran's own error numbers.
+    if number in (OUTSIDE_SIGNALS if code < 0 else (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)):
         return Lost(f"ended from outside by {signal.Signals(number).name}")
     if number in (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGBUS, signal.SIGILL):
         name = "segmentation fault" if number == signal.SIGSEGV else str(signal.strsignal(number)).lower()

@@ -27,7 +27,7 @@ _MACHINE_FAULTS = {
     "the queue ended the job": r"CANCELLED AT \d|DUE TO (?:TIME LIMIT|PREEMPTION|NODE FAILURE)|job killed: walltime"
     r"|TERM_(?:RUNLIMIT|PREEMPT)|process killed \(SIGTERM\)",
     "no licence": rf"\b{_LICENCE}\b[\w :'()-]{{0,40}}\b{_FAILED}\b|\b{_LICENCE} (?:manager |server |checkout )?error"
-    rf"|\b(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_LICENCE}\b"
+    rf"|\b(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_LICENCE}\b(?! (?:is )?(?:required|needed))"
     rf"|\b(?:cannot|can't|could not|unable to|failed to) [\w -]{{0,40}}\b{_LICENCE}\b"
     r"|licensed number of users|\ball (?:\w+ )?licen[cs]es (?:are )?in use",
 }

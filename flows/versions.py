@@ -7,6 +7,7 @@ from typing import Literal
 from shoalmap.adapters.attempt import ask_adapter
 from shoalmap.adapters.folder import RunFolder, outcome_from
 from shoalmap.flows.fingerprint import Fingerprint, Setup, typical_point
+from shoalmap.study.labels import labelled
 from shoalmap.study.ledger import Ledger
 from shoalmap.study.loading import StudyFile
 from shoalmap.study.outcome import KILLED, TIMEOUT, Outcome, Status
@@ -37,6 +38,8 @@ class Versions:
                     self._switch(version, present.changes_from(known[last]), old_runs)
                 if known[version if same else last].reading != present.reading:
                     self._reread(version, old_runs)
+            if version == last and old_runs == "set-aside":
+                self._start_afresh()
             self._retry_timeouts()
             programs = (known[version].programs if same else {}) | present.programs
             known[version : version + 1] = [replace(present, programs=programs)]
@@ -59,10 +62,11 @@ class Versions:
     def _switch(self, version: int, changes: list[str], old_runs: OldRuns | None) -> None:
         results = [record for record in self._ledger.records() if record.outcome.is_result]
         simulated = [record for record in results if record.simulator not in (None, version)]
+        study = self._file.study
         what = f"the simulator has changed ({', '.join(changes)})"
         if old_runs == "set-aside":
             self._set_aside([record for record in results if record.simulator != version], what)
-        elif old_runs is None and any(record.outcome.status is Status.OK for record in simulated):
+        elif old_runs is None and any(record.outcome.status is Status.OK for record in labelled(study, simulated)):
             raise self._file.fault(f"{what}, and {len(simulated)} runs were made before that. {_OFFER}")
         elif old_runs is None and simulated:
             self._set_aside(simulated, f"{what} and none of them succeeded")
@@ -70,6 +74,15 @@ class Versions:
         if returning:
             self._say(f"Taking back {len(returning)} runs that this same simulator made.")
             self._ledger.update(replace(record, set_aside=False) for record in returning)
+
+    def _start_afresh(self) -> None:
+        """For a set-up that failed every run, and was mended somewhere that no fingerprint shows."""
+        records = labelled(self._file.study, self._ledger.records())
+        simulated = {record.id: record.outcome.status for record in records if record.attempt}
+        if Status.CRASHED in simulated.values() and Status.OK not in simulated.values():
+            failed = [record for record in self._ledger.records() if simulated.get(record.id) is Status.CRASHED]
+            # With no version, they never come back.
+            self._set_aside([replace(record, simulator=None) for record in failed], "none of them succeeded")
 
     def _set_aside(self, records: list[Record], why: str) -> None:
         self._say(f"Setting aside {len(records)} earlier runs: {why}.")

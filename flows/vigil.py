@@ -60,7 +60,8 @@ class Vigil:
             example,
             f"none of the first {self.finished} runs succeeded. "
             f"The commonest cause ({count} runs): {example.outcome.cause}.\n"
-            "Mend the set-up, which `shoalmap check` helps with. If the safe region is just small, raise "
+            "Mend the set-up, which `shoalmap check` helps with. If the mend lies outside the study's files, "
+            "run again with `--old-runs set-aside`. If the safe region is just small, raise "
             + ("budget." if at_the_end else "give_up_after."),
         )
 

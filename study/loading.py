@@ -16,6 +16,10 @@ class StudyLoader(yaml.SafeLoader):
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
+    def __init__(self, stream: bytes | str) -> None:
+        super().__init__(stream)
+        self.buffer = self.buffer.replace("\N{NO-BREAK SPACE}", " ")  # As in text copied from a web page.
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         lines: dict[str, int] = {}
         for key, _ in node.value:
@@ -36,6 +40,12 @@ for _tag, _pattern in {
     "merge": r"<<",
 }.items():
     StudyLoader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
+
+
+_MENDS = {
+    r"'\t'": "Indent with spaces, not tabs.",
+    "unknown escape": "Put text with a backslash in single quotes.",
+}
 
 
 def read_scalar(text: str) -> Any:
@@ -69,8 +79,9 @@ def load_study(path: str | Path, results: str | Path | None = None) -> StudyFile
         raise StudyError(f"{path}: {error.strerror}. Name a study file; `shoalmap init` writes one.") from None
     except yaml.MarkedYAMLError as error:
         line = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
-        mend = " Indent with spaces, not tabs." if r"'\t'" in str(error.problem) else ""
-        raise StudyError(f"{path}:{line} {error.problem}.{mend}") from None
+        mend = next((f" {text}" for sign, text in _MENDS.items() if sign in str(error.problem)), "")
+        snippet = f"\n{error.problem_mark.get_snippet()}" if error.problem_mark else ""
+        raise StudyError(f"{path}:{line} {error.problem}.{mend}{snippet}") from None
     except yaml.YAMLError as error:
         raise StudyError(f"{path}: {str(error).splitlines()[0]}. Save it as UTF-8 text.") from None
     study = Study.parse(keys or {}, str(path))

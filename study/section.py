@@ -62,6 +62,16 @@ class Section(BaseModel):
             raise StudyError("\n".join(faults)) from None
 
 
+_EXAMPLES: dict[object, str] = {
+    "inputs": "x: {low: 0, high: 1}, x: {choices: [a, b]} or x: {value: 3}",
+    "limits": "stress: {max: 240e6}",
+    "plausible": "speed: {min: 0, max: 20}",
+    "templates": "{deck.inp: deck.inp.j2}",
+    "read": 'stress: {after: "stress ="}',
+    "cluster": "{workers: 4}",
+}
+
+
 def _explain(fault: ErrorDetails) -> str:
     key = ".".join(str(part) for part in fault["loc"])
     if fault["type"] == "value_error":
@@ -69,7 +79,8 @@ def _explain(fault: ErrorDetails) -> str:
     elif fault["type"] == "missing":
         text = "this key is missing. Add it."
     elif fault["type"] in ("model_type", "dict_type"):
-        text = f"found {fault['input']!r}. Write keys with values here, as in {{key: value}}."
+        example = next((_EXAMPLES[part] for part in fault["loc"] if part in _EXAMPLES), "{key: value}")
+        text = f"found {fault['input']!r}. Write keys with values here, as in {example}."
     else:
         text = f"found {fault['input']!r}. {fault['msg'].replace('Input should', 'It should')}."
     return f"{key}: {text}" if key else text

@@ -60,6 +60,17 @@ def test_reading_rules_are_mended_without_simulating(tally_study, tmp_path):
     assert study.seeds("started").total() == 6
 
 
+def test_a_set_up_that_was_mended_elsewhere_can_start_afresh(tally_study):
+    study = tally_study(budget=4)
+    (study.tally / "fault").write_text("exit 5")
+    with pytest.raises(StudyError, match="--old-runs set-aside"):
+        study.run()
+    (study.tally / "fault").unlink()
+    for _ in range(2):
+        assert study.run(old_runs="set-aside").summary().set_aside == 4
+        study.assert_exact(4)
+
+
 def test_a_longer_timeout_runs_again_only_what_timed_out(tally_study):
     study = tally_study(simulator={"timeout": 2}, budget=4)
     (study.tally / "fault").write_text('mkdir "$2/once" && sleep 60')

@@ -34,7 +34,7 @@ def test_numbers_and_words_are_read_as_engineers_mean_them(load):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_from_windows_in_other_letter_case_is_the_same_study(load, encoding):
-    typed = load("Inputs:\r\n  x: {Low: 0, HIGH: 1}\r\n\r\nLimits:\r\nStrategy: Entropy\r\n", encoding).study
+    typed = load("Inputs:\r\n  x:\xa0{Low: 0, HIGH: 1}\r\n\r\nLimits:\r\nStrategy: Entropy\r\n", encoding).study
     assert typed == load(INPUTS + "strategy: entropy").study
 
 
@@ -54,7 +54,8 @@ def test_times(load, text, seconds):
         ("inputs: {x: {low: 2, high: 1}}", ["inputs.x", "Swap them"]),
         ("inputs: {x: {low: 0, high: 1, log: true}}", ["inputs.x", "above 0"]),
         ("inputs: {x: {low: 0,5, high: 1}}", ["inputs.x", "decimal point"]),
-        ("inputs: {x: [0, 1]}", ["inputs.x", "keys with values"]),
+        ("inputs: {x: [0, 1]}", ["inputs.x", "{low: 0, high: 1}"]),
+        (INPUTS + r'name: "\d"', ["line 3", "single quotes"]),
         ("inputs: {x: {value: 1}}", ["nothing varies"]),
         ("inputs: {seed: {low: 0, high: 1}}", ["'seed'", "Rename"]),
         ("inputs: {" + ", ".join(f"x{n}: {{low: 0, high: 1}}" for n in range(51)) + "}", ["the limit is 50"]),
