@@ -93,17 +93,20 @@ class Chart(Models):
         return bool((now != before).sum() <= 2 * target * now.sum())
 
     def _audits(self, pending: Array, count: int) -> Array:
-        """Points in the largest gaps of the crash region, once a warning sign has all but settled the known border.
+        """Some points in gaps of the infeasible region, when the models are sure of it so early that it is suspect.
 
-        The sign is never seen in that region, so its model can be sure of it for no good reason, and lose an island.
+        Without them, a lost island stays lost while the known border is polished. A warning sign is always suspect,
+        since it is never seen where runs crash.
         """
-        taken = np.vstack([self._points, pending])
+        taken, known, dimension = np.vstack([self._points, pending]), len(self._points), self.problem.space.dimension
         signed = not self.history.ran.all() and self.classifier.models_[0].margin
-        if self.problem.strategy != "auto" or not signed or self.survey.error > 2 / len(self._points):
+        suspect = signed or (self.problem.limits and known < 15 * dimension)
+        if self.problem.strategy != "auto" or not suspect or self.survey.error > 2 / known:
             return taken[:0]
-        rows = self.survey.uniform[:256]
-        due = (len(taken) + count) // AUDIT_EVERY - len(taken) // AUDIT_EVERY
-        return farthest(rows[self.success(rows)[1] < 0.5], taken, due)
+        rows, probability = self.survey.uniform[:512], self.survey.probability[:512]
+        outside = np.flatnonzero(probability < 0.5)
+        likelier = outside[np.argsort(-probability[outside], kind="stable")[: len(outside) // 2]]
+        return farthest(rows[likelier], taken, (len(taken) + count) // AUDIT_EVERY - len(taken) // AUDIT_EVERY)
 
     @cached_property
     def _points(self) -> Array:

@@ -21,7 +21,7 @@ MODEL_POINTS = 1200
 """The posterior uses at most this many, chosen for what they add."""
 CHANCE_LOG_ODDS = {"none": 0.0, "border": -2.0, "anywhere": -4.0}
 SIGN_LOG_ODDS = -3.0
-FINEST_SCALE = 0.1
+FINEST_SCALE = 0.075
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class _Hypothesis:
         """The log posterior odds, from the labels alone or from the labels given the sign's values."""
         model, score = self.peak.fit, self.peak.height + self.peak.fit.form.log_odds
         # Wiggles finer than any design resolves can mimic chance. The log-normal prior alone is too kind to them.
-        score -= float(np.square(FINEST_SCALE / model.kernel.length_scales).sum())
+        score -= float(((FINEST_SCALE / model.kernel.length_scales) ** 4).sum())
         if not (self.rival and model.margin):
             return score
         # If the joint search fitted the values better than the rival's did, the labels deserve no credit for that.
@@ -178,7 +178,9 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
             found.append(_pursue(_Hypothesis(form.fit(sample, None, 6)), found))
         best = max(found, key=lambda hypothesis: hypothesis.score).peak
         found += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 6)) for name in self.kernels[1:]]
-        found.append(_pursue(_Hypothesis(replace(best.fit.form, islands=True).fit(sample, None, 4)), found))
+        # Its prior is narrower than the smooth form's, which the height of a peak does not reward.
+        islands = replace(best.fit.form, islands=True, log_odds=best.fit.form.log_odds + 1)
+        found.append(_pursue(_Hypothesis(islands.fit(sample, None, 4)), found))
         for form, rival in self._sign_forms(sample, outcomes, best.fit.form):
             found.append(_pursue(_Hypothesis(form.fit(sample, rival, 5), rival), found))
         return found

@@ -54,11 +54,14 @@ class ValueForm:
 
 @cache
 def _prior(dimension: int, free_width: bool, noisy: bool) -> Prior:
-    """Over the kernel's parameters, then the nugget, then a factor on the warp's width."""
+    """Over the kernel's parameters, then the nugget, then a factor on the warp's width.
+
+    A noisy output leans more on the trend, which averages noise over the whole space.
+    """
     return Prior.join(
         Prior.length_scales(dimension, 0.5, 0.7, 1.1),
         Prior.log_normal((2.0, 3.0), (1.0, 0.0)),
-        Prior.trend(dimension, (0.1, 0.01, 1e-4, 1e-5), 2.5),
+        Prior.trend(dimension, (0.1, 0.05, 0.02, 0.01) if noisy else (0.1, 0.01, 1e-4, 1e-5), 2.5),
         Prior.log_normal((0.02, 2.0) if noisy else (1e-6, 4.0), (1.0, 1.0 * free_width)),
     )
 
