@@ -179,7 +179,9 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         best = max(found, key=lambda hypothesis: hypothesis.score).peak
         found += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 6)) for name in self.kernels[1:]]
         # Its prior is narrower than the smooth form's, which the height of a peak does not reward.
-        islands = replace(best.fit.form, islands=True, log_odds=best.fit.form.log_odds + 1)
+        # Chance blurs small islands away, so there it gets no such allowance.
+        allowance = 1.0 if best.fit.form.chance == "none" else -1.0
+        islands = replace(best.fit.form, islands=True, log_odds=best.fit.form.log_odds + allowance)
         found.append(_pursue(_Hypothesis(islands.fit(sample, None, 4)), found))
         for form, rival in self._sign_forms(sample, outcomes, best.fit.form):
             found.append(_pursue(_Hypothesis(form.fit(sample, rival, 5), rival), found))

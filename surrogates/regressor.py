@@ -19,6 +19,8 @@ SEARCH_POINTS = 300
 """Hyperparameters are searched on at most this many points."""
 MODEL_POINTS = 2000
 """The posterior uses at most this many."""
+NOISY_LOG_ODDS = -8.0
+"""Most simulators are exact, and a kink taken for noise blurs the border."""
 TEMPERING = 0.5
 """Evidence at fitted hyperparameters overstates the differences between forms, so it counts for this share."""
 
@@ -57,7 +59,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         for peak in peaks[:2]:
             peaks += [replace(peak.fit.form, family=name).fit(sample, peak.position, 15) for name in self.kernels[1:]]
         best = peaks[0].fit.form
-        peaks.append(replace(best, noisy=True, log_odds=best.log_odds - 2).fit(sample, None, 20))
+        peaks.append(replace(best, noisy=True, log_odds=best.log_odds + NOISY_LOG_ODDS).fit(sample, None, 20))
         self._settle(peaks, values)
         return self
 
