@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from shoalmap.adapters.folder import RunFolder
 from shoalmap.study.inputs import Point
 from shoalmap.study.ledger import Ledger
 from shoalmap.study.outcome import INTERRUPTED, KILLED, Outcome, Status
 from shoalmap.study.record import Loss, Record
 from shoalmap.study.spec import Study
 
+WORKER_DIED = "its worker died"
 _SEEDS = 2**31 - 1
 _LONGEST_WAIT = 3600.0
 
@@ -70,9 +72,20 @@ class Backlog:
         del self.waiting[record.id]
         return record
 
-    def turn_back(self, run: int) -> None:
-        """Its worker has gone, but its simulation may not have: the next free slot goes to look."""
+    def turn_back(self, run: int) -> bool:
+        """Its worker has gone, but its simulation may not have: the next free slot goes to look.
+
+        A run that left no trace here may be what kills its workers, so that spends a retry. False if none is left.
+        """
+        record = self.flying[run]
+        if not RunFolder(str(record.folder(self._results))).started.exists():
+            if self._retries[run] >= self._study.cluster.retries:
+                return False
+            self._retries[run] += 1
+            self.lost += 1
+            self._ledger.add_loss(Loss(run, record.attempt, WORKER_DIED, record.outcome.host, time.time()))
         self.waiting = {run: self.flying.pop(run), **self.waiting}
+        return True
 
     def land(self, run: int, outcome: Outcome) -> tuple[Record, float | None]:
         """Record an outcome. For a lost run that will be retried, also return the seconds until then."""

@@ -9,7 +9,7 @@ from itertools import islice
 
 from shoalmap.adapters.folder import RunFolder
 from shoalmap.flows.assessment import Assessment, assess, basis_of
-from shoalmap.flows.backlog import Backlog, under_way
+from shoalmap.flows.backlog import WORKER_DIED, Backlog, under_way
 from shoalmap.flows.dispatch import Dispatcher
 from shoalmap.flows.fingerprint import Setup
 from shoalmap.flows.observer import Observer, Progress
@@ -73,6 +73,7 @@ class StudyLoop:
     def run(self) -> str:
         """Carry the study as far as it may go, and say why it stopped there."""
         reason = INTERRUPTED
+        self._save_stint("")
         with ExitStack() as self._resources:
             try:
                 reason = self._run_to_the_end()
@@ -169,7 +170,8 @@ class StudyLoop:
             learner.set_pending(backlog.points())
             self._done = learner.stop_reason()
             designed = self._points - len(self.teacher.passed_over) // study.replicates
-            count = min(max(wanted, 0 if study.start else learner.initial - designed), affordable)
+            # A map's first design goes out whole. An optimiser sizes its own, and it goes in ordinary batches.
+            count = min(max(wanted, 0 if study.objective else learner.initial - designed), affordable)
             points = [] if self._done else learner.ask(count)
         self._stint = replace(self._stint, choosing_seconds=self._stint.choosing_seconds + time.time() - since)
         if not points:
@@ -208,10 +210,8 @@ class StudyLoop:
 
     def _collect(self) -> None:
         for run, outcome in self._cluster().collect(_POLL_SECONDS):
-            if outcome is None:
-                self._backlog.turn_back(run)
-            else:
-                self._record(run, outcome)
+            if outcome or not self._backlog.turn_back(run):
+                self._record(run, outcome or Outcome(Status.LOST, WORKER_DIED))
         if time.time() > self._stint.ended + _SAVE_SECONDS:
             self._save_stint("")
 

@@ -35,10 +35,13 @@ def with_worker(tally_study):
         yield make
 
 
+def hiding_the_study(study):
+    return ["unshare", "-m", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', study.folder]
+
+
 def test_files_outcomes_and_logs_travel_when_the_folder_is_not_shared(with_worker, needs, tmp_path):
     needs("unshare", root=True)
-    hide = 'mount -t tmpfs none "$0" && exec "$@"'
-    study = with_worker(lambda study: ["unshare", "-m", "sh", "-c", hide, study.folder], TMPDIR=str(tmp_path))
+    study = with_worker(hiding_the_study, TMPDIR=str(tmp_path))
     (study.tally / "fault").write_text('echo "in $PWD"')
     results = study.run()
     study.assert_exact(6)
@@ -52,6 +55,19 @@ def test_files_outcomes_and_logs_travel_when_the_folder_is_not_shared(with_worke
     driver.terminate()
     assert driver.wait(10) == 130
     assert not study.processes("solver.sh")
+
+
+def test_runs_whose_unshared_worker_dies_are_lost_up_to_the_cap(with_worker, needs, tmp_path):
+    needs("unshare", root=True)
+    study = with_worker(hiding_the_study, TMPDIR=str(tmp_path))
+    study.edit(cluster=study.keys["cluster"] | {"retries": 0})
+    study.hold()
+    driver = study.start("--untracked")
+    wait_until(lambda: len(study.seeds("started")) == 2)
+    for worker in study.processes("node7"):
+        worker.kill()
+    assert driver.wait(120) == 2
+    assert study.load().summary().losses_by_cause == {"its worker died": 2}
 
 
 def test_a_worker_without_the_program_is_named(with_worker):
@@ -80,7 +96,12 @@ def test_our_own_cluster_is_closed_to_those_without_its_key(tally_study):
     study.hold()
     study.start("--untracked")
     wait_until(lambda: len(study.seeds("started")) == 2)
-    sockets = [link for process in study.processes() for link in process.net_connections() if link.status == "LISTEN"]
+    sockets = [
+        link
+        for process in study.processes("-m shoalmap")
+        for link in process.net_connections()
+        if link.status == "LISTEN"
+    ]
     assert len(sockets) >= 3
     for link in sockets:
         assert link.laddr.ip == "127.0.0.1"
