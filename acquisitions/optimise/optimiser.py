@@ -118,10 +118,10 @@ class Optimiser:
         return Ego(models, request.runs).propose(request.pending, request.count, request.random)
 
     def _anywhere(self, request: _Request) -> Array:
-        """Fill the largest gaps. While nothing has run, half of the rows stay near the start, which may be close."""
+        """Fill the largest gaps. Until two runs survive, half of the rows stay near the start, the best hint."""
         space, taken, random = self.problem.space, request.taken, request.random
         rows = design.fill(space, taken, request.count, random)
-        if len(self._starts) and not request.runs.known.any():
+        if len(self._starts) and request.runs.known.sum() < 2:
             for at in range(1 - len(taken) % 2, len(rows), 2):
                 width = 10 ** random.uniform(-1.5, -0.3) / np.sqrt(space.dimension)
                 row = space.snap(self._starts + width * random.normal(size=self._starts.shape))

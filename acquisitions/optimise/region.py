@@ -51,6 +51,16 @@ class Region:
         """Whether a run of this search has crashed lately."""
         return not self.view.runs.ran[self.own[-2 * self.view.dimension - 6 :]].all()
 
+    @property
+    def stride(self) -> float:
+        """The radius, or more if the centre has lately moved further.
+
+        The runs of a batch are judged one by one, each against the best before it, which shrinks the radius unduly.
+        """
+        centres = self.view.runs.rows[self.centres[-2 * self.view.dimension - 6 :]]
+        moves = np.linalg.norm(np.diff(centres, axis=0), axis=1)
+        return float(np.clip(2 * moves.max(initial=0), self.radius, LARGEST_RADIUS))
+
     def take(self, runs: Runs) -> None:
         """Learn from the last of `runs`."""
         view, new = self.view, len(runs) - 1

@@ -14,7 +14,7 @@ from shoalmap.acquisitions.optimise.subproblem import Subproblem
 from shoalmap.study.problem import Problem
 from shoalmap.study.space import Array
 
-BATCH_RADII = (1.0, 2.0, 0.5, 0.25)
+BATCH_RADII = (0.25, 1.0, 2.0, 0.5)
 SCREENINGS = 8
 HELD_BACK, DRAWS = 2, 3
 """After this many runs without a gain, ARCHISSUR chooses among this many steps."""
@@ -40,7 +40,7 @@ class Stepper:
         self.centre = self.view.runs.rows[self.view.centre]
         self.taken = np.vstack([self.view.runs.rows, pending])
         offsets = pending - self.centre
-        self.planned = offsets[np.linalg.norm(offsets, axis=1) <= 3 * region.radius][:, self.view.free]
+        self.planned = offsets[np.linalg.norm(offsets, axis=1) <= 3 * region.stride][:, self.view.free]
         """The steps of this region whose runs are not back yet."""
         self.low, self.high = -self.centre[self.view.free], 1 - self.centre[self.view.free]
 
@@ -67,13 +67,13 @@ class Stepper:
         return self.problem.space.snap(rows)
 
     def _model_step(self, turn: int) -> Array | None:
-        radius = self.region.radius * BATCH_RADII[turn % len(BATCH_RADII)]
+        radius = self.region.stride * BATCH_RADII[turn % len(BATCH_RADII)] if turn else self.region.radius
         rules = self._rules if self.problem.require else None
         subproblem = Subproblem(self.view.model, self.low, self.high, rules, self.region.backing)
         at_border = self.region.constrained and len(self.facets) > 0
         if at_border:
             daring = self._daring_step(subproblem) if not turn and len(self.view.runs) % 3 == 0 else None
-            step = self._border_step(subproblem, self.region.radius) if daring is None else daring
+            step = self._border_step(subproblem, radius) if daring is None else daring
         elif self.problem.crash_handling == "screen":
             step = self._screened_step(subproblem, radius)
         else:

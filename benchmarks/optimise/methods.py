@@ -56,14 +56,14 @@ class Trial:
         return 0 if self.case.hidden else len(self.case.evaluate(self.start)) - 1
 
 
-def _shoalmap(trial: Trial, batch: int = 1, **keys: Any) -> None:
+def _shoalmap(trial: Trial, batch: int = 1, signs: bool = False, **keys: Any) -> None:
+    """With `signs`, survivors also return the hidden constraints' values, with no word of what they mean."""
     from shoalmap import Learner
 
     names = [f"x{at}" for at in range(trial.case.dimension)]
-    limited = [f"c{at}" for at in range(trial.limits)]
     learner = Learner(
         inputs={name: {"low": trial.case.low[at], "high": trial.case.high[at]} for at, name in enumerate(names)},
-        limits={name: {"max": 0} for name in limited},
+        limits={f"c{at}": {"max": 0} for at in range(trial.limits)},
         minimize="f",
         start=dict(zip(names, trial.start.tolist(), strict=True)),
         seed=trial.seed,
@@ -71,8 +71,12 @@ def _shoalmap(trial: Trial, batch: int = 1, **keys: Any) -> None:
     )
     while points := learner.ask(batch):
         for point in points:
-            outputs = trial.simulate(np.array([point[name] for name in names]))
-            learner.tell(point, None if outputs is None else dict(zip(["f", *limited], outputs.tolist(), strict=True)))
+            x = np.array([point[name] for name in names])
+            if (outputs := trial.simulate(x)) is None:
+                learner.tell(point, None)
+            else:
+                cost, *others = trial.case.evaluate(x) if signs else outputs
+                learner.tell(point, {"f": cost} | {f"c{at}": value for at, value in enumerate(others)})
 
 
 def _cobyqa(trial: Trial) -> None:
@@ -126,6 +130,7 @@ METHODS: dict[str, Callable[[Trial], None]] = {
     "penalty": partial(_shoalmap, strategy="trust_region", crash_handling="penalty"),
     "ego": partial(_shoalmap, strategy="ego"),
     "batch4": partial(_shoalmap, batch=4),
+    "signs": partial(_shoalmap, signs=True),
     "nomad": _nomad,
     "cobyqa": _cobyqa,
 }
