@@ -19,8 +19,8 @@ SEARCH_POINTS = 300
 """Hyperparameters are searched on at most this many points."""
 MODEL_POINTS = 2000
 """The posterior uses at most this many."""
-NOISY_LOG_ODDS = -8.0
-"""Most simulators are exact, and a kink taken for noise blurs the border."""
+NOISY_LOG_ODDS = -2.0
+"""Mild, because with few runs the noisy form is also a useful second opinion on an exact output."""
 TEMPERING = 0.5
 """Evidence at fitted hyperparameters overstates the differences between forms, so it counts for this share."""
 
