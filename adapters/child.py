@@ -89,13 +89,15 @@ def _simulate(job: Job, keys: SimulatorKeys, run: Run) -> Any:
 def _describe(job: Job, keys: SimulatorKeys, run: Run) -> None:
     study_dir = Path(job.study_dir)
     simulator = _build(keys, study_dir)
-    simulator.check(dict(job.point))
+    sources = set(sources_to_place(keys, study_dir))
+    for point in (job.point, *job.subjects):
+        simulator.check(dict(point))
+        sources.update(simulator.sources())
     reference = keys.python or keys.adapter or ""
     code = module_files(reference.split(":")[0], study_dir) if ":" in reference else set()
-    sources = (*code, *sources_to_place(keys, study_dir), *simulator.sources())
     outputs = simulator.output_names()
     description = {
-        "sources": sorted({os.path.normpath(study_dir / path) for path in sources}),
+        "sources": sorted({os.path.normpath(study_dir / path) for path in sources | code}),
         "programs": {name: which(name) for name in simulator.programs()},
         "outputs": None if outputs is None else list(outputs),
         "reading_options": list(simulator.reading_options),

@@ -20,7 +20,7 @@ class Job:
     seed: int
     action: Action = "simulate"
     subjects: tuple[dict[str, Any], ...] = ()
-    """For `reread`: the folder, point and seed of each finished run."""
+    """For `describe`: more points to check. For `reread`: the folder, point and seed of each finished run."""
 
     @classmethod
     def of(cls, keys: SimulatorKeys, study_dir: Path, folder: Path, point: dict[str, Any], seed: int) -> "Job":

@@ -25,6 +25,7 @@ _NEVER_STARTED = {
     126: r"^.*Permission denied.*",
     127: r"^.*(not found|No such file|symbol lookup error).*",
 }
+_CONTROLS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 _TAIL_LINES = 30
 _TAIL_BYTES = 4000
 
@@ -114,12 +115,14 @@ class Run:
         raise failure_for(code)
 
     def log_tail(self) -> str:
-        """The last lines of the log."""
+        """The last lines of the log, without bells, colours and other codes that a terminal would act on."""
         if not self.log.exists():
             return ""
         with self.log.open("rb") as log:
             log.seek(max(0, self.log.stat().st_size - _TAIL_BYTES))
-            return "\n".join(log.read().decode(errors="replace").rstrip().splitlines()[-_TAIL_LINES:])
+            return _CONTROLS.sub(
+                "", "\n".join(log.read().decode(errors="replace").rstrip().splitlines()[-_TAIL_LINES:])
+            )
 
 
 def failure_for(code: int) -> Crash | Lost:

@@ -3,10 +3,17 @@
 from typing import Any
 
 from shoalmap.acquisitions.strategies import STRATEGY_NAMES
+from shoalmap.adapters.openfast.options import Options
 from shoalmap.study.spec import Study
 
 
 def study_schema() -> dict[str, Any]:
     schema = Study.model_json_schema()
     schema["properties"]["strategy"]["enum"] = list(STRATEGY_NAMES)
+    openfast = Options.model_json_schema()
+    schema["$defs"] |= openfast.pop("$defs")
+    schema["$defs"]["SimulatorKeys"] |= {
+        "if": {"properties": {"adapter": {"const": "openfast"}}, "required": ["adapter"]},
+        "then": {"properties": {"options": openfast}},
+    }
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -47,8 +47,11 @@ class Setup:
             raise file.fault("simulator: this key is missing. Add it, or work by hand with `ask` and `import`.")
         self.keys: SimulatorKeys = study.simulator
         self._file = file
+        point = typical_point(file)
+        # A choice may pick a file, or a branch of a template.
+        others = tuple(point | {name: other} for name, spec in study.inputs.items() for other in spec.choices or ())
         try:
-            described = ask_adapter(self.job(file.results, typical_point(file), 1), "describe")
+            described = ask_adapter(self.job(file.results, point, 1), "describe", others)
             if described["outputs"] is not None:
                 study.check_outputs(described["outputs"], "the simulator")
         except StudyError as error:

@@ -118,7 +118,8 @@ def test_function(function, body, status, cause):
 
 
 def test_a_function_gets_seed_options_and_threads_and_its_log_is_kept(function):
-    body = "print('hello')\nreturn dict(x=x, y=seed * gain, status=0, note='fine', n=os.environ['OMP_NUM_THREADS'])"
+    body = "print('\\x1b[31mhello\\a')\n"
+    body += "return dict(x=x, y=seed * gain, status=0, note='fine', n=os.environ['OMP_NUM_THREADS'])"
     outcome = attempt(function(body, "x, seed, gain", options={"gain": 2}, cores=3))
     assert (outcome.outputs, outcome.log_tail) == ({"y": 84, "status_output": 0, "n": 3}, "hello")
 

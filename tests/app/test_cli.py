@@ -22,6 +22,13 @@ STUDY = "inputs: {x: {low: 0, high: 1}}\nbudget: 4\nsimulator: {python: 'model:f
         ("run", "inputs: {x: {low: 0, high: 1}}", "a.yaml: simulator: this key is missing"),
         ("check", STUDY, "Put it beside the study file"),
         ("check", STUDY.replace("python: 'model:f'", "command: [no-such-solver]"), "'no-such-solver' was not found"),
+        (
+            "run",
+            STUDY.replace("}}", "}, m: {choices: [a, b]}}").replace(
+                "python: 'model:f'", "command: ['{{ z if m == \"b\" }}']"
+            ),
+            "'z' is undefined",
+        ),
         ("serve", STUDY, "--cron"),
         ("status", None, "a.yaml: No such file"),
     ],
