@@ -146,10 +146,10 @@ def test_best_goes_by_the_mean_and_the_share_of_successes():
     assert (learner.best().point, cost(learner)) == ({"x": 0.3}, 4.5)
 
 
-@pytest.mark.parametrize("batch", [4, 20])
-def test_batches_are_full_distinct_and_useful(study, batch):
-    learner, made = study(corner, 120, batch=batch, start=START)
-    assert len({tuple(point.values()) for point, _ in made}) == len(made) == 120
+@pytest.mark.parametrize(("batch", "runs"), [(4, 80), (20, 240)])
+def test_batches_are_full_distinct_and_useful(study, batch, runs):
+    learner, made = study(corner, runs, batch=batch, start=START)
+    assert len({tuple(point.values()) for point, _ in made}) == len(made) == runs
     assert cost(learner) < 0.21
 
 
