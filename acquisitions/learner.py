@@ -86,7 +86,13 @@ class Learner:
             return []
         pending = self.problem.space.encode(self._pending)
         rows = self._optimiser.propose(self.history, pending, n) if self.problem.objective else self._map(pending, n)
-        points = self.problem.space.decode(rows)
+        space = self.problem.space
+        points = space.decode(rows)
+        if self.problem.start is not None:
+            # Decoding would change the last digits of what the user typed.
+            start = space.accept(self.problem.start)
+            is_start = (rows == space.encode([start])).all(axis=1)
+            points = [start if same else point for point, same in zip(points, is_start, strict=True)]
         self._pending += [dict(point) for point in points]
         return points
 

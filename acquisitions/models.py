@@ -74,7 +74,7 @@ class Models:
             conditions.append(Runs(self.classifier, problem.min_success))
         if ran.any():
             for name in problem.limits:
-                conditions.append(Within(self.regressor(name), *self._bounds(name), problem.replicates))
+                conditions.append(Within(self.regressor(name), *self._bounds[name], problem.replicates))
         return Feasibility(conditions)
 
     def success(self, rows: Array) -> tuple[Array, Array]:
@@ -87,11 +87,29 @@ class Models:
     def limit_probability(self, name: str, rows: Array) -> Array:
         if not self.history.ran.any():
             return np.full(len(rows), 0.5)
-        return self.regressor(name).probability_within(rows, *self._bounds(name))
+        return self.regressor(name).probability_within(rows, *self._bounds[name])
 
-    def _bounds(self, name: str) -> tuple[float, float]:
-        limit, values = self.problem.limits[name], self.history.outputs[name][self.history.ran]
-        return -_past_ties(-limit.lower, -values), _past_ties(limit.upper, values)
+    @cached_property
+    def _bounds(self) -> dict[str, tuple[float, float]]:
+        return {
+            name: (-self._past_ties(name, -limit.lower, -1), self._past_ties(name, limit.upper, 1))
+            for name, limit in self.problem.limits.items()
+        }
+
+    def _past_ties(self, name: str, upper: float, sign: int) -> float:
+        """An upper limit on `sign` times an output, moved a little if runs rest exactly on it, as a count's do.
+
+        Those runs meet the limit, but a continuous model would give them even odds. Runs on a round-number grid tie
+        too, so it moves no further than the model's own errors, and at most halfway to the next value.
+        """
+        values = sign * self.history.outputs[name][self.history.ran]
+        if (values == upper).sum() < min(2, len(values)):
+            return upper
+        steps = values[values > upper] - upper if values.max() > upper else upper - values[values < upper]
+        if not len(steps):
+            return upper + (abs(upper) or 1.0) / 2
+        errors = sign * self.regressor(name).held_out()[0] - values
+        return upper + float(min(steps.min() / 2, 3 * np.hypot.reduce(errors) / np.sqrt(len(errors))))
 
     @property
     def _can_crash(self) -> float:
@@ -106,17 +124,6 @@ class Models:
             self._searches[key] = size, estimator.fit(*(column[:size] for column in columns))
         searched = self._searches[key][1]
         return searched if size == len(columns[0]) else searched.updated(*columns)
-
-
-def _past_ties(upper: float, values: Array) -> float:
-    """An upper limit, moved halfway to the next value if outputs rest exactly on it, as a count or a flag does.
-
-    Those runs meet the limit, but a continuous model would give them even odds.
-    """
-    if (values == upper).sum() < min(2, len(values)):
-        return upper
-    steps = values[values > upper] - upper if values.max() > upper else upper - values[values < upper]
-    return upper + float(steps.min() if len(steps) else abs(upper) or 1.0) / 2
 
 
 def _origins(space: Space) -> Array:

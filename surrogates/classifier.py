@@ -63,8 +63,6 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
 
     Args:
         kernels: The kernel families to average over.
-        linear: Expect a nearly flat border, by giving the kernel's linear term more weight.
-        length_scale: The prior's median in two dimensions. It grows with the cube's diagonal.
         noisy: Also consider that outcomes depend on the seed. Contradictory labels always make it do so.
         trust_sign: Expect the outputs given to `fit` to foretell crashes, rather than ask them to prove it.
         draws: If not 0, `predict_proba` uses the Monte Carlo estimator with this many draws, on labels alone.
@@ -74,16 +72,12 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         kernels: Sequence[str] = FAMILIES,
-        linear: bool = False,
-        length_scale: float = 0.45,
         noisy: bool = True,
         trust_sign: bool = False,
         draws: int = 0,
         random_state: int = 0,
     ) -> None:
         self.kernels = kernels
-        self.linear = linear
-        self.length_scale = length_scale
         self.noisy = noisy
         self.trust_sign = trust_sign
         self.draws = draws
@@ -137,11 +131,6 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         runs, reliable = np.minimum(np.concatenate(pieces, axis=1), 1.0)
         return runs, reliable
 
-    def latent(self, X: Any) -> tuple[Array, Array]:
-        """The mean and deviation of the weightiest hypothesis's latent, which is positive where runs succeed."""
-        at = self.models_[0].at(np.asarray(X, float))
-        return at.mean, at.sd
-
     def held_out(self) -> Array:
         """For each training row, the probability of success when its point is left out."""
         runs = np.empty(len(self.points_))
@@ -174,7 +163,7 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
     def _search(self, sample: Outcomes, outcomes: Outcomes) -> list[_Hypothesis]:
         found: list[_Hypothesis] = []
         for chance in self._chances(outcomes):
-            form = LabelForm(self.kernels[0], chance, self.length_scale, self.linear, log_odds=CHANCE_LOG_ODDS[chance])
+            form = LabelForm(self.kernels[0], chance, log_odds=CHANCE_LOG_ODDS[chance])
             found.append(_pursue(_Hypothesis(form.fit(sample, None, 6)), found))
         best = max(found, key=lambda hypothesis: hypothesis.score).peak
         found += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 6)) for name in self.kernels[1:]]

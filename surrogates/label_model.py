@@ -21,6 +21,9 @@ from shoalmap.surrogates.warps import Warp
 HARD_NOISE = 1e-7
 TOLERANCE = 0.04
 
+_LENGTH_SCALE = 0.45
+"""The prior's median in two dimensions. It grows with the cube's diagonal."""
+
 
 @dataclass(frozen=True)
 class Outcomes:
@@ -71,8 +74,6 @@ class LabelForm:
     family: str
     chance: str = "none"
     """`none`, `border` for seeds that matter near the border, or `anywhere` for crashes that strike at random too."""
-    length_scale: float = 0.45
-    linear: bool = False
     islands: bool = False
     """Expect small features and no trend. One search cannot keep that possibility open beside a smooth account."""
     sign: Sign | None = None
@@ -105,11 +106,11 @@ def _prior(dimension: int, form: LabelForm, signed: bool) -> Prior:
     """Over the label noise, the flake, the labels' own kernel and, with a sign, its kernel and nugget."""
     noise = {"none": (HARD_NOISE, 0.0), "border": (0.1, 1.2), "anywhere": (1e-4, 2.0)}[form.chance]
     luck = Prior.log_normal(noise, (0.05, 0.55) if form.chance == "anywhere" else OFF)
-    scales = Prior.length_scales(dimension, form.length_scale, 0.5, 1.1)
+    scales = Prior.length_scales(dimension, _LENGTH_SCALE, 0.5, 1.1)
     if not signed:
-        trend = Prior.trend(dimension, (1.0 if form.linear else 0.1, 0.03, 0.003, 0.0003), 1.5, 1.5)
+        trend = Prior.trend(dimension, (0.1, 0.03, 0.003, 0.0003), 1.5, 1.5)
         if form.islands:
-            scales, trend = Prior.length_scales(dimension, 0.45 * form.length_scale, 0.3, 0.4), Prior.trend(dimension)
+            scales, trend = Prior.length_scales(dimension, 0.45 * _LENGTH_SCALE, 0.3, 0.4), Prior.trend(dimension)
         return Prior.join(luck, scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0)), trend)
     if form.exact:
         offset = Prior.log_normal(*[(1.0, 0.0)] * dimension, OFF, (1.0, 0.0))

@@ -161,6 +161,20 @@ def test_a_flag_that_rests_on_its_limit_meets_it():
     assert (learner.predict(GRID).feasible == (GRID.x < 0.6)).mean() > 0.95
 
 
+def test_ties_on_a_round_grid_do_not_move_a_limit():
+    learner = Learner(inputs=SQUARE, limits={"load": {"max": 5}})
+    for x in range(11):
+        for y in (0, 1):
+            learner.tell({"x": x / 10, "y": y}, {"load": x})
+    assert learner.predict([{"x": 0.49, "y": 0}, {"x": 0.51, "y": 0}]).feasible.tolist() == [True, False]
+
+
+def test_the_start_is_run_as_it_was_typed():
+    start = {"x": 0.1, "y": 0.3}
+    inputs = {"x": {"low": -3, "high": 7}, "y": {"low": 0.01, "high": 9, "log": True}}
+    assert Learner(inputs=inputs, minimize="cost", start=start).ask(1) == [start]
+
+
 def test_runs_outside_the_bounds_are_learned_from():
     learner = Learner(inputs=SQUARE, limits=LIMITS)
     for x, y in np.random.default_rng(0).uniform([1, -2], [3, 5], (15, 2)):

@@ -57,12 +57,6 @@ def test_the_monte_carlo_option_is_close_to_the_default():
     assert 0 < np.abs(sampled.predict_proba(new) - plain.predict_proba(new)).mean() < 0.05
 
 
-def test_a_flat_border_is_carried_into_unseen_ground():
-    rows, far = 0.3 + 0.4 * uniform(30), np.array([[0.0, 0.1], [1.0, 0.9]])
-    mean, sd = GPClassifier(linear=True, noisy=False).fit(rows, rows.sum(axis=1) < 1).latent(far)
-    assert mean[0] > 1.5 * sd[0] and mean[1] < -1.5 * sd[1]
-
-
 def test_it_is_a_scikit_learn_estimator():
     rows = uniform(90)
     assert cross_val_score(clone(GPClassifier()), rows, clearance(rows) > 2.9, cv=3).mean() > 0.9
