@@ -1,11 +1,13 @@
 """Workers that someone else started, and that differ from the driver's machine."""
 
 import os
+import socket
+import ssl
 import subprocess
 import sys
 
 import pytest
-from distributed import Client, LocalCluster
+from distributed import LocalCluster
 
 from benchmarks.tally import wait_until
 from shoalmap import StudyError
@@ -103,7 +105,19 @@ def test_our_own_cluster_is_closed_to_those_without_its_key(tally_study):
         if link.status == "LISTEN"
     ]
     assert len(sockets) >= 3
-    for link in sockets:
-        assert link.laddr.ip == "127.0.0.1"
-        with pytest.raises((OSError, MemoryError)):
-            Client(f"tcp://127.0.0.1:{link.laddr.port}", timeout=0.5, set_as_default=False)
+    assert {link.laddr.ip for link in sockets} == {"127.0.0.1"}
+    assert not any(greets(link.laddr, tls=tls) for link in sockets for tls in (False, True))
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as open_to_all:
+        assert greets(("127.0.0.1", open_to_all.scheduler.port), tls=False)
+
+
+def greets(address, *, tls):
+    """Dask speaks first to a client that it accepts."""
+    keyless = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    keyless.check_hostname, keyless.verify_mode = False, ssl.CERT_NONE
+    try:
+        plain = socket.create_connection(address, timeout=1.5)
+        with plain, keyless.wrap_socket(plain) if tls else plain as link:
+            return bool(link.recv(1))
+    except OSError:
+        return False
