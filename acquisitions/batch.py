@@ -17,7 +17,7 @@ from shoalmap.surrogates.feasibility import Feasibility
 
 HISTORIES = 4
 MOST_IMAGINED = 256
-"""Beyond this many runs still out, the earliest are no longer imagined."""
+"""Beyond this many runs still out, the earliest are not imagined."""
 CANDIDATES = 128
 REFINEMENTS = (0.12, 0.04)
 """The size of the random steps in each round of local search."""
