@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from shoalmap.study.files import replacing
 from shoalmap.study.outcome import Outcome, Status
 
 CONTROL = ".shoalmap"
@@ -16,13 +17,11 @@ CONTROL = ".shoalmap"
 
 def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
     """A reader finds all of `value` or no file. If `durable`, so it is after a power cut."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}")
-    with partial.open("w") as file:
+    with replacing(path) as partial, partial.open("w") as file:
         json.dump(value, file)
         if durable:
             file.flush()
             os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def outcome_from(fields: dict[str, Any]) -> Outcome:

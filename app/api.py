@@ -41,20 +41,18 @@ def carry_forward(
 ) -> Results:
     if old_runs not in (None, "keep", "set-aside"):
         raise StudyError(f"old_runs: found {old_runs!r}. Use 'keep' or 'set-aside'.")
-    teachers = []
 
     def write_up(teacher: Teacher) -> Account:
         from shoalmap.report import map_png
 
-        teachers.append(teacher)
         results = Results(file, teacher)
         results.holder = None  # The run is over, though its lock is not yet given back.
         display.say(f"Report: {results.report()}")
         summary = results.summary()
         return Account(summary.crashes_by_cause, str(summary), lambda: map_png(results))
 
-    run_study(file, display=display, write_up=write_up, allowance=allowance, old_runs=old_runs, track=track)
-    return Results(file, teachers[0])
+    teacher = run_study(file, display=display, write_up=write_up, allowance=allowance, old_runs=old_runs, track=track)
+    return Results(file, teacher)
 
 
 def _file(study: PathLike, results: PathLike | None) -> StudyFile:

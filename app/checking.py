@@ -65,9 +65,9 @@ def try_point(file: StudyFile, setup: Setup, point: Point, folder: Path) -> Outc
 
 
 def _point(file: StudyFile, settings: list[str]) -> Point:
-    teacher, point = Teacher(file.study), typical_point(file)
-    if not teacher.fits(point):
-        point = teacher.learner.ask(1)[0]
+    point = typical_point(file)
+    if not file.study.space.fits(point):
+        point = Teacher(file.study).learner.ask(1)[0]
     for setting in settings:
         name, _, value = (part.strip() for part in setting.partition("="))
         if name not in point:

@@ -28,6 +28,7 @@ from shoalmap.study.record import Record
 from shoalmap.study.run_table import RunTable, read_runs
 from shoalmap.study.sheets import open_sheet
 from shoalmap.study.spec import Study
+from shoalmap.study.units import counted
 
 _BLOCK = 16_384
 
@@ -108,7 +109,7 @@ def ask_points(file: StudyFile, count: int, stream: TextIO, *, safe: float | Non
         waiting = f"Import the {len(pending)} that are pending first." if pending else "No other is left to try."
         _say(f"Found {len(points)} of {count} points. {learner.stop_reason() or waiting}")
     elif asked:
-        _say(f"{_count(len(asked), 'earlier point')} still to import. Use --afresh to forget them.")
+        _say(f"{counted(len(asked), 'earlier point')} still to import. Use --afresh to forget them.")
 
 
 def _ask_safe(results: Results, count: int, confidence: float, stream: TextIO) -> None:
@@ -141,8 +142,7 @@ def _account(study: Study, table: RunTable, merged: Merge, asked: int) -> Iterab
     new = dict(zip(merged.new, labelled(study, list(merged.new.values())), strict=True))
     counts = Counter(run.outcome.status for run in new.values())
     kinds = ", ".join(f"{counts[status]} {status.value}" for status in Status if counts[status])
-    yield f"Added {_count(len(new), 'run')} from {table.place}{f': {kinds}' if kinds else ''}."
-    ranges = {name: spec.bounds for name, spec in study.inputs.items() if spec.low is not None}
+    yield f"Added {counted(len(new), 'run')} from {table.place}{f': {kinds}' if kinds else ''}."
     remarks: dict[str, Collection[int]] = {
         "read as crashed, since an output is empty or not finite": sorted(table.inferred & new.keys()),
         "lost, in error or pending, which trains nothing": [at for at, run in new.items() if not run.outcome.is_result],
@@ -152,9 +152,7 @@ def _account(study: Study, table: RunTable, merged: Merge, asked: int) -> Iterab
             if run.outcome.status is Status.OK and study.needed_outputs.keys() - run.outcome.outputs.keys()
         ],
         "outside the study's bounds, and kept; check the units": [
-            at
-            for at, run in new.items()
-            if not all(low <= run.point[name] <= high for name, (low, high) in ranges.items())
+            at for at, run in new.items() if study.space.out_of_bounds(run.point)
         ],
         "changed since this file was last imported; the earlier version is set aside": merged.corrected,
         "used to complete a run that the study had": merged.completed,
@@ -164,7 +162,7 @@ def _account(study: Study, table: RunTable, merged: Merge, asked: int) -> Iterab
     for remark, rows in remarks.items():
         if rows:
             shown = ", ".join(map(str, sorted(rows)[:5])) + (", ..." if len(rows) > 5 else "")
-            yield f"{_count(len(rows), 'row')} {remark} ({'row' if len(rows) == 1 else 'rows'} {shown})."
+            yield f"{counted(len(rows), 'row')} {remark} ({'row' if len(rows) == 1 else 'rows'} {shown})."
     if table.outputs:
         yield f"Outputs: {', '.join(table.outputs)}."
     if table.ignored:
@@ -172,7 +170,7 @@ def _account(study: Study, table: RunTable, merged: Merge, asked: int) -> Iterab
     if table.unread:
         yield _unread(table.unread)
     if asked:
-        yield f"{_count(asked, 'point')} from `ask` still to import."
+        yield f"{counted(asked, 'point')} from `ask` still to import."
 
 
 def _unread(sheets: list[str]) -> str:
@@ -181,8 +179,7 @@ def _unread(sheets: list[str]) -> str:
 
 def _fitting(study: Study, points: list[Point]) -> list[Point]:
     """Those of `points` that the study, which may have been edited since, could still choose."""
-    teacher = Teacher(study)
-    return [teacher.present(point) for point in points if teacher.fits(point)]
+    return [study.space.present(point) for point in points if study.space.fits(point)]
 
 
 def _outputs_of(records: list[Record]) -> list[str]:
@@ -196,10 +193,6 @@ def _guarded(cells: Sequence[Any]) -> list[Any]:
 def _write(stream: TextIO, rows: Iterable[Sequence[Any]]) -> None:
     # Told to end lines with \n alone, the writer would leave a cell that holds \r unquoted.
     csv.writer(SimpleNamespace(write=lambda line: stream.write(line[:-2] + "\n"))).writerows(rows)
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _say(text: str) -> None:

@@ -70,8 +70,8 @@ class StudyLoop:
         self._nothing_to_choose_at: int | None = None
         self._shown: Progress | None = None
 
-    def run(self) -> str:
-        """Carry the study as far as it may go, and say why it stopped there."""
+    def run(self) -> None:
+        """Carry the study as far as it may go, and record why it stopped there."""
         reason = INTERRUPTED
         self._save_stint("")
         with ExitStack() as self._resources:
@@ -90,7 +90,6 @@ class StudyLoop:
                 raise
             finally:
                 self._save_stint(reason)
-        return reason
 
     @property
     def has_work(self) -> bool:
@@ -272,7 +271,9 @@ class StudyLoop:
         """The unfinished runs, less those that the study's present bounds and rules would not have chosen."""
         unfinished = [record for record in records if not record.outcome.is_result]
         unwanted = {
-            record.id: record for record in unfinished if not under_way(record) and not self.teacher.fits(record.point)
+            record.id: record
+            for record in unfinished
+            if not under_way(record) and not self._study.space.fits(record.point)
         }
         self._ledger.update(replace(record, set_aside=True, simulator=None) for record in unwanted.values())
         return [record for record in unfinished if record.id not in unwanted]

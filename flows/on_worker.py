@@ -15,6 +15,7 @@ from shoalmap.adapters.attempt import WORKER_LAUNCHER
 from shoalmap.adapters.folder import RunFolder
 from shoalmap.adapters.processes import program_path
 from shoalmap.flows.fingerprint import Stamp, stamp
+from shoalmap.study.files import replacing
 
 JOB_STARTED = "SHOALMAP_JOB_STARTED"
 """When a queue job began, for a worker that was restarted inside it."""
@@ -60,13 +61,12 @@ def stage(name: str, sent: dict[str, tuple[bytes, int]], seen: list[str]) -> str
         copy = mirrored(root, path)
         copy.parent.mkdir(parents=True, exist_ok=True)
         # Workers on one machine share the mirror, so each file appears whole.
-        partial = copy.with_name(f".{copy.name}.{os.getpid()}")
-        if path in sent:
-            partial.write_bytes(sent[path][0])
-            partial.chmod(sent[path][1])
-        else:
-            partial.symlink_to(path)
-        partial.replace(copy)
+        with replacing(copy) as partial:
+            if path in sent:
+                partial.write_bytes(sent[path][0])
+                partial.chmod(sent[path][1])
+            else:
+                partial.symlink_to(path)
     return str(root)
 
 

@@ -47,8 +47,8 @@ def run_study(
     allowance: Allowance,
     old_runs: OldRuns | None,
     track: bool,
-) -> str:
-    """Start or resume the study, have `write_up` report on it, and say why it stopped."""
+) -> Teacher:
+    """Start or resume the study, have `write_up` report on it, and return what it has learned."""
     setup = check_runnable(file)
     stop = Stop()
     with ExitStack() as resources:
@@ -73,7 +73,7 @@ def run_study(
                     tracker.publish(account.crashes, account.summary, account.map_png())
 
         try:
-            reason = loop.run()
+            loop.run()
         except (StudyError, Interrupted):
             if not stop.at_once and loop.has_results:
                 # The first fault is the one to report, and the full disk behind it may cause a second.
@@ -81,4 +81,4 @@ def run_study(
                     conclude()
             raise
         conclude()
-        return reason
+        return loop.teacher

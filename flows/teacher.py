@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from shoalmap.study.errors import StudyError
-from shoalmap.study.inputs import Point
 from shoalmap.study.labels import Labeller
 from shoalmap.study.outcome import Status
 from shoalmap.study.record import Record
@@ -47,26 +46,11 @@ class Teacher:
             labelled = self.labeller.label(record)
             outcome = labelled.outcome
             try:
-                self._learner.tell(self.present(record.point), outcome.outputs if outcome.status is Status.OK else None)
+                self._learner.tell(
+                    self._study.space.present(record.point), outcome.outputs if outcome.status is Status.OK else None
+                )
                 self.taught.append(labelled)
             except StudyError as error:
                 self.passed_over[record.id] = str(error)
         self._told = len(self._results)
         return self._learner
-
-    def present(self, point: Point) -> Point:
-        """`point` in terms of the study's present inputs, or a `StudyError` if it is not one of its points."""
-        for name in self._study.inputs:
-            if name not in point:
-                raise StudyError(f"it was made without the input '{name}'.")
-        return self._study.space.accept(point)
-
-    def fits(self, point: Point) -> bool:
-        """Whether the study as it now stands could have chosen `point`."""
-        try:
-            present = self.present(point)
-        except StudyError:
-            return False
-        ranges = {name: spec.bounds for name, spec in self._study.inputs.items() if spec.low is not None}
-        inside = all(low <= present[name] <= high for name, (low, high) in ranges.items())
-        return inside and bool(self._study.space.allowed_columns({name: [value] for name, value in present.items()})[0])

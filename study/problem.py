@@ -116,10 +116,10 @@ class Problem(Section):
             point = self.space.accept(start)
         except ValueError as error:
             raise ValueError(f"start: {error}") from None
-        for name, spec in self.inputs.items():
-            if spec.low is not None and not spec.low <= point[name] <= spec.high:
-                raise ValueError(f"start: {name} is {point[name]:g}. Move it within {spec.low:g} to {spec.high:g}.")
-        if not self.space.allowed_columns({name: [value] for name, value in point.items()})[0]:
+        if outside := self.space.out_of_bounds(point):
+            name, (low, high) = outside[0], self.inputs[outside[0]].bounds
+            raise ValueError(f"start: {name} is {point[name]:g}. Move it within {low:g} to {high:g}.")
+        if not self.space.allows(point):
             raise ValueError("start: it breaks a require rule. Move it, or leave it out.")
 
     @cached_property

@@ -49,6 +49,30 @@ class Space:
                 raise StudyError(f"input '{name}': {error}.") from None
         return point
 
+    def present(self, earlier: Point) -> Point:
+        """As `accept`, for a point that was stored before the inputs may have been edited: nothing is filled in."""
+        for name in self.inputs:
+            if name not in earlier:
+                raise StudyError(f"it was made without the input '{name}'.")
+        return self.accept(earlier)
+
+    def fits(self, earlier: Point) -> bool:
+        """Whether the study as it now stands could have chosen a stored point."""
+        try:
+            point = self.present(earlier)
+        except StudyError:
+            return False
+        return not self.out_of_bounds(point) and self.allows(point)
+
+    def out_of_bounds(self, point: Point) -> list[str]:
+        """The inputs of an accepted point that lie outside their ranges."""
+        ranges = {name: spec.bounds for name, spec in self.inputs.items() if spec.low is not None}
+        return [name for name, (low, high) in ranges.items() if not low <= point[name] <= high]
+
+    def allows(self, point: Point) -> bool:
+        """Whether every `require` rule holds at an accepted point."""
+        return bool(self.allowed_columns({name: [value] for name, value in point.items()})[0])
+
     def encode(self, points: Sequence[Mapping[str, Any]]) -> Array:
         """Rows for accepted points. A value outside its bounds falls outside [0, 1]."""
         return self.encode_columns({name: [point[name] for point in points] for name in self.columns})

@@ -1,4 +1,4 @@
-"""Lengths of time as people write them."""
+"""Lengths of time and counts, as people write them."""
 
 import re
 from typing import Annotated
@@ -43,3 +43,7 @@ def spell_seconds(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds:.3g} s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,6 +1,5 @@
 """The report: one page that opens offline, and its figures for notebooks and Prefect."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -9,6 +8,7 @@ from matplotlib.figure import Figure
 
 from shoalmap.report.drawing import Picture
 from shoalmap.report.page import Page
+from shoalmap.study.files import replacing
 
 if TYPE_CHECKING:
     from shoalmap.results import Results
@@ -23,12 +23,8 @@ def write_report(results: "Results") -> Path:
     html = page.html()
     _maps[results] = page.figures.get("map")
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.{os.getpid()}")
-    try:
+    with replacing(path) as partial:
         partial.write_text(html, encoding="utf-8", errors="replace")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
     return path
 
 

@@ -19,7 +19,7 @@ from shoalmap.report.timing import Timing
 from shoalmap.report.validation import Validation
 from shoalmap.report.verdict import judge
 from shoalmap.study.outcome import Status
-from shoalmap.study.units import spell_seconds
+from shoalmap.study.units import counted, spell_seconds
 
 if TYPE_CHECKING:
     from shoalmap.results import Results
@@ -61,7 +61,7 @@ class Page:
             undefined=jinja2.StrictUndefined,
             lstrip_blocks=True,
         )
-        spellings = (words.number, words.percent, words.counted, words.with_unit, words.spell_point, spell_seconds)
+        spellings = (words.number, words.percent, counted, words.with_unit, words.spell_point, spell_seconds)
         environment.filters |= {one.__name__: one for one in (*spellings, failures.log_tail, failures.folder)}
         return environment.get_template("page.html.j2").render(
             study=results.study,

@@ -7,7 +7,8 @@ import numpy as np
 from shoalmap.report.descent import best_so_far
 from shoalmap.report.findings import Findings
 from shoalmap.report.validation import Validation
-from shoalmap.report.words import counted, number, percent
+from shoalmap.report.words import number, percent
+from shoalmap.study.units import counted
 
 _SHARP, _USABLE = 0.03, 0.12
 """Estimated errors."""

@@ -31,10 +31,6 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def with_unit(value: Any, spec: Input, digits: int = 4) -> str:
     return f"{number(value, digits)} {spec.unit}" if spec.unit else number(value, digits)
 
