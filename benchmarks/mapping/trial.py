@@ -1,6 +1,8 @@
 """One method on one problem with one seed, scored at each checkpoint."""
 
 import time
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
-from benchmarks.mapping.baseline import ScikitLearn
+from benchmarks.mapping.peers import outside
+from benchmarks.mapping.peers.scikit_learn import ScikitLearn
 from benchmarks.mapping.problems import Case
 from shoalmap.acquisitions.design import latin_hypercube
 from shoalmap.acquisitions.learner import Learner
 from shoalmap.study.inputs import Point
+from shoalmap.study.space import Array
 
 TEST_POINTS = 16_384
-PEERS = ("sklearn", "sklearn_sobol")
+BASELINES = ("sklearn", "sklearn_sobol")
+PEERS = (*BASELINES, *outside.NAMES)
 
 
 @dataclass(frozen=True)
@@ -44,36 +49,54 @@ def first_runs(case: Case, random: np.random.Generator) -> list[tuple[Point, dic
             return runs
 
 
-def run_trial(case: Case, method: str, seed: int, batch: int = 1, checkpoints: tuple[int, ...] = ()) -> list[Score]:
-    random, space = np.random.default_rng(seed), case.problem.space
+def truth_of(case: Case) -> tuple[Array, pd.DataFrame, Any]:
+    """The test points on the unit cube and as a table, and which of them are feasible."""
+    space = case.problem.space
     rows = space.snap(qmc.Sobol(space.dimension, rng=12345).random(TEST_POINTS))
     columns = space.decode_columns(rows)
-    truth = case.feasible(columns)
-    learner: Any
-    if method in PEERS:
-        learner = ScikitLearn(case, seed, active=method == "sklearn")
+    return rows, pd.DataFrame(columns), case.feasible(columns)
+
+
+def our_learner(case: Case, seed: int, **keys: Any) -> Learner:
+    keys |= {"initial": case.initial, "replicates": case.replicates, "seed": seed}
+    return Learner(inputs=case.inputs, limits=case.limits, **keys)
+
+
+def run_trial(case: Case, method: str, seed: int, batch: int = 1, checkpoints: tuple[int, ...] = ()) -> list[Score]:
+    if method in outside.NAMES:
+        with closing(outside.Outside(case, seed, method)) as peer:
+            return _follow(case, peer, seed, batch, checkpoints, peer.cpu_time)
+    if method in BASELINES:
+        learner: Any = ScikitLearn(case, seed, active=method == "sklearn")
     else:
-        keys = {"initial": case.initial, "replicates": case.replicates, "strategy": method, "seed": seed}
-        learner = Learner(inputs=case.inputs, limits=case.limits, **keys)
+        learner = our_learner(case, seed, strategy=method)
+    return _follow(case, learner, seed, batch, checkpoints, time.process_time)
+
+
+def _follow(
+    case: Case, learner: Any, seed: int, batch: int, checkpoints: tuple[int, ...], clock: Callable[[], float]
+) -> list[Score]:
+    random = np.random.default_rng(seed)
+    rows, points_to_judge, truth = truth_of(case)
     first = first_runs(case, random)
     for point, outputs in first:
         learner.tell(point, outputs)
     runs, seconds, scores = len(first), 0.0, []
     for checkpoint in checkpoints or case.checkpoints:
         while runs < checkpoint:
-            began = time.process_time()
+            began = clock()
             points = learner.ask(min(batch, -(-(checkpoint - runs) // case.replicates)))
-            seconds += time.process_time() - began
+            seconds += clock() - began
             for point in points * case.replicates:
                 learner.tell(point, case.simulate(point, random))
             runs += len(points) * case.replicates
         trust: tuple[Any, ...] = ()
-        if method in PEERS:
-            feasible = learner.feasible(rows)
-        else:
-            table = learner.predict(pd.DataFrame(columns), confidence=0.95, outputs=())
+        if isinstance(learner, Learner):
+            table = learner.predict(points_to_judge, confidence=0.95, outputs=())
             feasible, safe = table["feasible"].to_numpy(), table["safe"].to_numpy()
             trust = learner.estimated_error(), int(safe.sum()), int(truth[safe].sum())
+        else:
+            feasible = learner.feasible(rows)
         wrong, hits = int((feasible != truth).sum()), int((feasible & truth).sum())
         each = seconds * case.replicates / max(runs - len(first), 1)
         scores.append(Score(checkpoint, wrong / int(truth.sum()), 2 * hits / (2 * hits + wrong), each, *trust))
