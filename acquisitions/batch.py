@@ -15,7 +15,7 @@ from shoalmap.study.space import Array
 from shoalmap.surrogates.conditions import View, join_views
 from shoalmap.surrogates.feasibility import Feasibility
 
-HISTORIES = 4
+HISTORIES = 8
 MOST_IMAGINED = 256
 """Beyond this many runs still out, the earliest are not imagined."""
 CANDIDATES = 128

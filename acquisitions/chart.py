@@ -101,7 +101,7 @@ class Chart(Models):
         taken, known, dimension = np.vstack([self._points, pending]), len(self._points), self.problem.space.dimension
         signed = not self.history.ran.all() and self.classifier.models_[0].margin
         suspect = signed or (self.problem.limits and known < 15 * dimension)
-        if self.problem.strategy != "auto" or not suspect or self.survey.error > 2 / known:
+        if self.problem.strategy != "auto" or not suspect or self.survey.error > (2 if signed else 0.5) / known:
             return taken[:0]
         rows, probability = self.survey.uniform[:512], self.survey.probability[:512]
         outside = np.flatnonzero(probability < 0.5)

@@ -19,6 +19,8 @@ from shoalmap.surrogates.feasibility import Feasibility
 from shoalmap.surrogates.regressor import GPRegressor
 
 RUNG_RATIO = 1.2
+FEW_VALUES, FEW_VALUES_RATIO = 50, 1.1
+"""While an output has few values, a handful more can overturn its hypotheses, so the rungs are closer."""
 
 Searches = dict[str | None, tuple[int, Any]]
 """For each output, and None for the classifier: the latest rung and the estimator fitted there."""
@@ -61,7 +63,8 @@ class Models:
             seen = np.isfinite(values)
             levels = [level for level in (limit.min, limit.max) if level is not None] if limit else []
             estimator = GPRegressor(levels=levels, origins=_origins(self.problem.space))
-            size = rung(int(seen.sum()))
+            count = int(seen.sum())
+            size = max(rung(count), rung(min(count, FEW_VALUES), FEW_VALUES_RATIO))
             self._regressors[name] = self._fit(name, estimator, size, self.history.rows[seen], values[seen])
         return self._regressors[name]
 

@@ -9,11 +9,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from shoalmap.surrogates.arrays import Array, Indices, chunks, distinct, spread, totals
-from shoalmap.surrogates.kernels import FAMILIES
+from shoalmap.surrogates.families import Family, sparse
+from shoalmap.surrogates.kernels import MATERN, SQUARED_EXPONENTIAL
 from shoalmap.surrogates.label_model import LabelForm, LabelModel, MarginModel, Outcomes
 from shoalmap.surrogates.monte_carlo import SampledLatent
 from shoalmap.surrogates.search import Peak, contenders, weigh
-from shoalmap.surrogates.warning_signs import fit_alone, noisy_start, readings, shortlist, usable_columns
+from shoalmap.surrogates.warning_signs import best_alone, fit_alone, readings, shortlist, usable_columns
 
 SEARCH_POINTS = 300
 """Hyperparameters are searched on at most this many points."""
@@ -22,6 +23,8 @@ MODEL_POINTS = 1200
 CHANCE_LOG_ODDS = {"none": 0.0, "border": -2.0, "anywhere": -4.0}
 SIGN_LOG_ODDS = -3.0
 FINEST_SCALE = 0.075
+SELECTION_SHARE = 0.7
+"""A label is one bit, so labels overfit a rich kernel less than values do."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class _Hypothesis:
         # Wiggles finer than any design resolves can mimic chance. The log-normal prior alone is too kind to them.
         score -= float(((FINEST_SCALE / model.kernel.length_scales) ** 4).sum())
         if not (self.rival and model.margin):
-            return score
+            return score - SELECTION_SHARE * model.form.family.selection_cost(model.posterior)
         # If the joint search fitted the values better than the rival's did, the labels deserve no credit for that.
         own = Peak(model.margin, self.peak.position[-len(self.rival.position) :])
         return score - max(self.rival.height, own.height)
@@ -54,7 +57,7 @@ class _Hypothesis:
     def refit(self, outcomes: Outcomes, steps: int) -> Self:
         rival = self.rival
         if rival:
-            rival = fit_alone(rival.fit.term.kernel.family, rival.fit.sign, outcomes, rival.position, steps)
+            rival = fit_alone(rival.fit.family, rival.fit.sign, outcomes, rival.position, steps)
         return type(self)(self.peak.fit.form.fit(outcomes, self.peak, steps), rival)
 
 
@@ -67,21 +70,24 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
         trust_sign: Expect the outputs given to `fit` to foretell crashes, rather than ask them to prove it.
         draws: If not 0, `predict_proba` uses the Monte Carlo estimator with this many draws, on labels alone.
         random_state: The seed of those draws.
+        structures: Also try turned axes, and a sparse formula.
     """
 
     def __init__(
         self,
-        kernels: Sequence[str] = FAMILIES,
+        kernels: Sequence[str] = (SQUARED_EXPONENTIAL, MATERN),
         noisy: bool = True,
         trust_sign: bool = False,
         draws: int = 0,
         random_state: int = 0,
+        structures: bool = True,
     ) -> None:
         self.kernels = kernels
         self.noisy = noisy
         self.trust_sign = trust_sign
         self.draws = draws
         self.random_state = random_state
+        self.structures = structures
 
     def fit(self, X: Any, y: Any, outputs: Any = None) -> Self:
         """Search afresh. `y` is true where the run succeeded; one class alone is fine.
@@ -163,15 +169,21 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
     def _search(self, sample: Outcomes, outcomes: Outcomes) -> list[_Hypothesis]:
         found: list[_Hypothesis] = []
         for chance in self._chances(outcomes):
-            form = LabelForm(self.kernels[0], chance, log_odds=CHANCE_LOG_ODDS[chance])
+            form = LabelForm(Family(self.kernels[0]), chance, log_odds=CHANCE_LOG_ODDS[chance])
             found.append(_pursue(_Hypothesis(form.fit(sample, None, 6)), found))
         best = max(found, key=lambda hypothesis: hypothesis.score).peak
-        found += [_Hypothesis(replace(best.fit.form, family=name).fit(sample, best, 6)) for name in self.kernels[1:]]
+        found += [_as(Family(shape), best, best, 6) for shape in self.kernels[1:]]
         # Its prior is narrower than the smooth form's, which the height of a peak does not reward.
         # Chance blurs small islands away, so there it gets no such allowance.
         allowance = 1.0 if best.fit.form.chance == "none" else -1.0
         islands = replace(best.fit.form, islands=True, log_odds=best.fit.form.log_odds + allowance)
         found.append(_pursue(_Hypothesis(islands.fit(sample, None, 4)), found))
+        if self.structures and outcomes.crashes.any() and outcomes.successes.any():
+            top = max(found, key=lambda hypothesis: hypothesis.score).peak
+            found += [_as(family, top, top, 15) for family in top.fit.form.family.turned(sample.rows)]
+            # It is the rarer outcome that holds what labels say.
+            rarer = min(sample.rows[sample.successes > 0], sample.rows[sample.crashes > 0], key=len)
+            found += [_as(family, best, None, 25) for family in sparse(rarer)]
         for form, rival in self._sign_forms(sample, outcomes, best.fit.form):
             found.append(_pursue(_Hypothesis(form.fit(sample, rival, 5), rival), found))
         return found
@@ -188,15 +200,10 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
     ) -> Iterator[tuple[LabelForm, Peak[MarginModel]]]:
         """Each promising output as an exact and as a loose sign, with the best fit of that output alone."""
         columns = usable_columns(sample)
-        for column, below in shortlist(sample, columns, self.kernels[0]):
-            fits = [fit_alone(self.kernels[0], sign, sample, None, 50) for sign in readings(outcomes, column, below)]
-            best = max(fits, key=lambda peak: peak.height)
-            fits.append(fit_alone(self.kernels[0], best.fit.sign, sample, noisy_start(best), 15))
-            best = max(fits, key=lambda peak: peak.height)
-            fits += [fit_alone(name, best.fit.sign, sample, best.position, 15) for name in self.kernels[1:]]
-            rival = max(fits, key=lambda peak: peak.height)
+        for column, below in shortlist(sample, columns, Family(self.kernels[0])):
+            rival = best_alone(readings(outcomes, column, below), sample, self.kernels, self.structures)
             odds = 0.0 if self.trust_sign else SIGN_LOG_ODDS - np.log(len(columns))
-            form = replace(plain, family=rival.fit.term.kernel.family, sign=rival.fit.sign)
+            form = replace(plain, family=rival.fit.family, sign=rival.fit.sign)
             for chance in self._chances(outcomes):
                 if chance in ("none", plain.chance) or (chance == "border" and rival.fit.nugget > 1e-3):
                     yield replace(form, exact=True, chance=chance, log_odds=odds + _log_odds(chance, rival)), rival
@@ -239,6 +246,11 @@ class GPClassifier(ClassifierMixin, BaseEstimator):
 def _log_odds(chance: str, rival: Peak[MarginModel]) -> float:
     """Where the sign itself is noisy, it is no surprise that crashes are too."""
     return 0.0 if chance == "border" and rival.fit.nugget > 1e-2 else CHANCE_LOG_ODDS[chance]
+
+
+def _as(family: Family, peak: Peak[LabelModel], start: Peak[LabelModel] | None, steps: int) -> _Hypothesis:
+    """A peak's kind of chance and its outcomes, fitted with another kernel."""
+    return _Hypothesis(replace(peak.fit.form, family=family).fit(peak.fit.outcomes, start, steps))
 
 
 def _pursue(hypothesis: _Hypothesis, others: Sequence[_Hypothesis]) -> _Hypothesis:

@@ -12,10 +12,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from shoalmap.surrogates.arrays import Array, Indices
-from shoalmap.surrogates.kernels import Kernel, expand, parameter_count
+from shoalmap.surrogates.families import SPARSE, Family
+from shoalmap.surrogates.kernels import expand, parameter_count
 from shoalmap.surrogates.posterior import Latent, Posterior, Term, prior_covariance
 from shoalmap.surrogates.propagation import Labels, propagate
 from shoalmap.surrogates.search import OFF, Peak, Prior, climb
+from shoalmap.surrogates.sparse_kernel import sparse_prior
 from shoalmap.surrogates.warps import Warp
 
 HARD_NOISE = 1e-7
@@ -71,7 +73,8 @@ class Sign:
 class LabelForm:
     """What is settled before the hyperparameters are searched."""
 
-    family: str
+    family: Family
+    """With a sign, that of its margin."""
     chance: str = "none"
     """`none`, `border` for seeds that matter near the border, or `anywhere` for crashes that strike at random too."""
     islands: bool = False
@@ -84,9 +87,7 @@ class LabelForm:
     def fit(self, outcomes: Outcomes, start: "Peak[Any] | None", steps: int) -> "Peak[LabelModel]":
         """Climb from the prior's centre, from a fit of the sign alone, or from an earlier fit and its sites."""
         prior = _prior(outcomes.rows.shape[1], replace(self, sign=None, log_odds=0.0), signed=bool(self.sign))
-        position, sites = np.zeros(prior.basis.shape[1]), np.zeros((2, len(outcomes), 2))
-        if start:
-            position[-len(start.position) :] = start.position
+        sites = np.zeros((2, len(outcomes), 2))
         if start and isinstance(start.fit, LabelModel):
             earlier = start.fit.outcomes.rows
             if np.array_equal(earlier, outcomes.rows[: len(earlier)]):
@@ -98,46 +99,53 @@ class LabelForm:
             sites = model.sites
             return model
 
-        return climb(fit_at, prior, position, steps)
+        return climb(fit_at, prior, start.position if start else None, steps)
 
 
 @cache
 def _prior(dimension: int, form: LabelForm, signed: bool) -> Prior:
-    """Over the label noise, the flake, the labels' own kernel and, with a sign, its kernel and nugget."""
+    """Over the labels' own kernel, their noise, the flake and, with a sign, its kernel and nugget."""
     noise = {"none": (HARD_NOISE, 0.0), "border": (0.1, 1.2), "anywhere": (1e-4, 2.0)}[form.chance]
     luck = Prior.log_normal(noise, (0.05, 0.55) if form.chance == "anywhere" else OFF)
     scales = Prior.length_scales(dimension, _LENGTH_SCALE, 0.5, 1.1)
+    if not signed and form.family == SPARSE:
+        return Prior.join(sparse_prior(dimension, 3.0, 1.0), luck)
     if not signed:
         trend = Prior.trend(dimension, (0.1, 0.03, 0.003, 0.0003), 1.5, 1.5)
         if form.islands:
             scales, trend = Prior.length_scales(dimension, 0.45 * _LENGTH_SCALE, 0.3, 0.4), Prior.trend(dimension)
-        return Prior.join(luck, scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0)), trend)
+        return form.family.with_turn(
+            dimension, Prior.join(scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0)), trend, luck)
+        )
     if form.exact:
         offset = Prior.log_normal(*[(1.0, 0.0)] * dimension, OFF, (1.0, 0.0))
     else:
         offset = Prior.join(scales, Prior.log_normal((0.5, 1.0), (2.0, 0.0)))
-    return Prior.join(luck, offset, Prior.trend(dimension), margin_prior(dimension))
+    return Prior.join(offset, Prior.trend(dimension), luck, margin_prior(dimension, form.family))
 
 
 @cache
-def margin_prior(dimension: int) -> Prior:
+def margin_prior(dimension: int, family: Family) -> Prior:
     """Over a warning sign's kernel and nugget."""
-    return Prior.join(
+    if family == SPARSE:
+        return Prior.join(sparse_prior(dimension, 10.0, 10.0), Prior.log_normal((1e-7, 4.0)))
+    prior = Prior.join(
         Prior.length_scales(dimension, 0.4, 0.6, 1.1),
         Prior.log_normal((4.0, 2.5), (10.0, 0.0)),
         Prior.trend(dimension, (0.3, 0.1, 0.01, 0.001), 2.5),
         Prior.log_normal((1e-5, 4.0)),
     )
+    return family.with_turn(dimension, prior)
 
 
 class MarginModel:
     """A sign's margins regressed alone, with no word from the labels."""
 
-    def __init__(self, family: str, sign: Sign, outcomes: Outcomes, logs: Array) -> None:
+    def __init__(self, family: Family, sign: Sign, outcomes: Outcomes, logs: Array) -> None:
         margins = sign.margins(outcomes)
-        self.sign, self.seen = sign, np.isfinite(margins)
+        self.family, self.sign, self.seen = family, sign, np.isfinite(margins)
         self.nugget, self.counts = float(np.exp(logs[-1])), outcomes.successes[self.seen]
-        self.term = Term(Kernel.from_logs(family, logs[:-1]))
+        self.term = Term(family.kernel(outcomes.rows.shape[1], logs[:-1]))
         self.posterior = Posterior(
             [self.term], outcomes.features[self.seen], margins[self.seen], self.counts / self.nugget
         )
@@ -156,10 +164,12 @@ class LabelModel:
 
     def __init__(self, form: LabelForm, outcomes: Outcomes, logs: Array, sites: Array) -> None:
         self.form, self.outcomes = form, outcomes
-        self.noise, self.flake = np.exp(logs[:2]).tolist()
-        features, split = outcomes.features, 2 + parameter_count(outcomes.rows.shape[1])
-        self.kernel = kernel = Kernel.from_logs(form.family, logs[2:split])
-        self.margin = MarginModel(form.family, form.sign, outcomes, logs[split:]) if form.sign else None
+        features, dimension = outcomes.features, outcomes.rows.shape[1]
+        split = parameter_count(dimension) if form.sign else len(logs) - 2
+        own_family = Family(form.family.shape) if form.sign else form.family
+        self.kernel = kernel = own_family.kernel(dimension, logs[:split])
+        self.noise, self.flake = np.exp(logs[split : split + 2]).tolist()
+        self.margin = MarginModel(form.family, form.sign, outcomes, logs[split + 2 :]) if form.sign else None
         if self.margin:
             shown = self.margin.posterior
             self._terms = [self.margin.term, Term(kernel, len(shown.features))]
@@ -195,7 +205,7 @@ class LabelModel:
         """Once the sites have settled, the evidence has the gradient of their Gaussian likelihood."""
         by_margin = self.margin.gradient(self.posterior) if self.margin else np.empty(0)
         by_chance = [self.found.by_log_noise, self.found.by_log_flake]
-        return np.concatenate([by_chance, self.posterior.gradient(self._terms[-1]), by_margin])
+        return np.concatenate([self.posterior.gradient(self._terms[-1]), by_chance, by_margin])
 
     def at(self, rows: Array) -> Latent:
         return self.posterior.at(expand(rows))

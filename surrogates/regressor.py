@@ -10,7 +10,8 @@ from scipy.special import digamma, polygamma
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from shoalmap.surrogates.arrays import Array, chunks, distinct, spread, totals
-from shoalmap.surrogates.kernels import FAMILIES, MATERN
+from shoalmap.surrogates.families import Family, sparse
+from shoalmap.surrogates.kernels import MATERN, RATIONAL, ROUGH_MATERN, SQUARED_EXPONENTIAL
 from shoalmap.surrogates.search import Peak, contenders, weigh
 from shoalmap.surrogates.value_model import ValueForm, ValueModel, Values
 from shoalmap.surrogates.warps import Warp, one_signed, scale_of
@@ -34,19 +35,22 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         levels: The values at which accuracy matters most, such as limits. The asinh warp is centred among them.
         origins: For each column, where the input is zero in the user's units (below 0), or NaN. With these, power laws
             are tried: the log of the output over the logs of the inputs.
+        structures: Also try turned axes, and a sparse formula.
     """
 
     def __init__(
         self,
-        kernels: Sequence[str] = FAMILIES,
+        kernels: Sequence[str] = (SQUARED_EXPONENTIAL, RATIONAL, ROUGH_MATERN),
         warp: bool = True,
         levels: Sequence[float] = (),
         origins: Array | None = None,
+        structures: bool = True,
     ) -> None:
         self.kernels = kernels
         self.warp = warp
         self.levels = levels
         self.origins = origins
+        self.structures = structures
 
     def fit(self, X: Any, y: Any) -> Self:
         """Search every form's hyperparameters afresh."""
@@ -57,9 +61,13 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         peaks = [first[at] for at in contenders([_score(peak) for peak in first], 3)]
         # Only the warps that did well are tried with the other kernels, and with noise.
         for peak in peaks[:2]:
-            peaks += [replace(peak.fit.form, family=name).fit(sample, peak.position, 15) for name in self.kernels[1:]]
+            peaks += [_as(Family(shape), peak, peak.position, 15) for shape in self.kernels[1:]]
         best = peaks[0].fit.form
         peaks.append(replace(best, noisy=True, log_odds=best.log_odds + NOISY_LOG_ODDS).fit(sample, None, 20))
+        if self.structures:
+            top = max(peaks, key=_score)
+            peaks += [_as(family, top, top.position, 40) for family in top.fit.form.family.turned(sample.rows)]
+            peaks += [_as(family, first[0], None, 50) for family in sparse(sample.rows)]
         self._settle(peaks, values)
         return self
 
@@ -153,25 +161,28 @@ class GPRegressor(RegressorMixin, BaseEstimator):
                 choices.append((log, None, -1.0))
                 if self.origins is not None and not np.isnan(self.origins).all():
                     choices.append((log, self.origins, -1.0))
-        return [ValueForm(self.kernels[0], *choice) for choice in choices]
+        return [ValueForm(Family(self.kernels[0]), *choice) for choice in choices]
 
     def _settle(self, peaks: list[Peak[ValueModel]], values: Values) -> None:
         scores = [_score(peak) for peak in peaks]
         self.peaks_ = [peaks[at] for at in contenders(scores, 4)]
         kept, self.weights_ = weigh([TEMPERING * score for score in scores], 4 if len(values) <= SEARCH_POINTS else 1)
-        self.models_ = [peaks[at].fit for at in kept]
         used = spread(len(values), MODEL_POINTS)
         self._unused = ~np.isin(np.arange(len(values)), used)
-        if len(values) > SEARCH_POINTS:
-            self.models_ = [peaks[at].fit.form.fit(values.take(used), peaks[at].position, 0).fit for at in kept]
+        self.models_ = [peaks[at].fit.for_prediction(values.take(used)) for at in kept]
 
 
 def _score(peak: Peak[ValueModel]) -> float:
-    return peak.height + peak.fit.form.log_odds
+    return peak.height + peak.fit.form.log_odds - peak.fit.selection_cost
+
+
+def _as(family: Family, peak: Peak[ValueModel], start: Array | None, steps: int) -> Peak[ValueModel]:
+    """A peak's warp and values, fitted with another kernel."""
+    return replace(peak.fit.form, family=family).fit(peak.fit.values, start, steps)
 
 
 def _fit_noise(rows: Array, scatter: Array, freedom: Array) -> ValueModel:
     """Regress the log variance on root sums of squares. The log of chi-squared has a known bias and variance."""
     logs = 2 * np.log(scatter) - np.log(2) - digamma(freedom / 2)
     values = Values(rows, logs, np.ones(len(rows)), np.sqrt(polygamma(1, freedom / 2)))
-    return ValueForm(MATERN, Warp()).fit(values, None, 15).fit
+    return ValueForm(Family(MATERN), Warp()).fit(values, None, 15).fit

@@ -85,8 +85,12 @@ class Peak(Generic[FitT]):
 
 
 def climb(fit_at: Callable[[Array], FitT], prior: Prior, start: Array | None, steps: int) -> Peak[FitT]:
-    """Climb by L-BFGS from the position `start`, or from the prior's centre, for about `steps` fits."""
-    start = np.zeros(prior.basis.shape[1]) if start is None else start
+    """Climb by L-BFGS from the position `start`, or from the prior's centre, for about `steps` fits.
+
+    A shorter `start` is that of a simpler model, whose parameters are this one's last.
+    """
+    start = np.empty(0) if start is None else start
+    start = np.concatenate([np.zeros(prior.basis.shape[1] - len(start)), start])
     best = Peak(fit_at(prior.logs(start)), start)
     if not steps:
         return best

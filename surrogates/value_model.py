@@ -1,16 +1,18 @@
 """One hypothesis about an output: a kernel family, a warp of the output, and linear or log inputs."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
 
 from shoalmap.surrogates.arrays import Array, Indices
-from shoalmap.surrogates.kernels import Kernel, expand
+from shoalmap.surrogates.families import SPARSE, Family
+from shoalmap.surrogates.kernels import expand
 from shoalmap.surrogates.posterior import Latent, Posterior, Term
 from shoalmap.surrogates.search import Peak, Prior, climb
+from shoalmap.surrogates.sparse_kernel import sparse_prior
 from shoalmap.surrogates.warps import Warp, log_inputs
 
 
@@ -35,7 +37,7 @@ class Values:
 class ValueForm:
     """What is settled before the hyperparameters are searched."""
 
-    family: str
+    family: Family
     warp: Warp
     origins: Array | None = None
     """Given when the inputs go on a log scale; see `log_inputs`."""
@@ -48,33 +50,37 @@ class ValueForm:
         return expand(rows if self.origins is None else log_inputs(rows, self.origins))
 
     def fit(self, values: Values, start: Array | None, steps: int) -> "Peak[ValueModel]":
-        prior = _prior(values.rows.shape[1], self.warp.kind == "asinh", self.noisy)
+        prior = _prior(values.rows.shape[1], self.family, self.warp.kind == "asinh", self.noisy)
         return climb(partial(ValueModel, self, values, self.features(values.rows)), prior, start, steps)
 
 
 @cache
-def _prior(dimension: int, free_width: bool, noisy: bool) -> Prior:
+def _prior(dimension: int, family: Family, free_width: bool, noisy: bool) -> Prior:
     """Over the kernel's parameters, then the nugget, then a factor on the warp's width.
 
     A noisy output leans more on the trend, which averages noise over the whole space.
     """
-    return Prior.join(
+    width = (1.0, 1.0 * free_width)
+    if family == SPARSE:
+        return Prior.join(sparse_prior(dimension, 1.0, 1.0), Prior.log_normal((1e-7, 4.0), width))
+    prior = Prior.join(
         Prior.length_scales(dimension, 0.5, 0.7, 1.1),
         Prior.log_normal((2.0, 3.0), (1.0, 0.0)),
         Prior.trend(dimension, (0.1, 0.05, 0.02, 0.01) if noisy else (0.1, 0.01, 1e-4, 1e-5), 2.5),
-        Prior.log_normal((0.02, 2.0) if noisy else (1e-6, 4.0), (1.0, 1.0 * free_width)),
+        Prior.log_normal((0.02, 2.0) if noisy else (1e-6, 4.0), width),
     )
+    return family.with_turn(dimension, prior)
 
 
 class ValueModel:
     """Gaussian process regression of the warped, standardised output."""
 
-    def __init__(self, form: ValueForm, values: Values, features: Array, logs: Array) -> None:
-        self.form, self.values = form, values
+    def __init__(self, form: ValueForm, values: Values, features: Array, logs: Array, caution: float = 1.0) -> None:
+        self.form, self.values, self._logs, self._caution = form, values, logs, caution
         self.nugget = float(np.exp(logs[-2]))
         self.warp = replace(form.warp, width=form.warp.width * np.exp(logs[-1]))
         self._centre, self._scale, targets, self._noise, self._log_jacobian = self._standardise(self.warp)
-        term = Term(Kernel.from_logs(form.family, logs[:-2]))
+        term = Term(form.family.kernel(values.rows.shape[1], logs[:-2]))
         precisions = values.counts / (self._noise + self.nugget)
         self.posterior = Posterior([term], features, targets, precisions)
 
@@ -92,6 +98,16 @@ class ValueModel:
             change = by_noise @ (noise - self._noise) - self.posterior.weights @ (targets - self.posterior.means)
             by_width = (change + log_jacobian - self._log_jacobian) / step
         return np.append(self.posterior.gradient(self.posterior.terms[0]), [self.nugget * by_noise.sum(), by_width])
+
+    @cached_property
+    def selection_cost(self) -> float:
+        return self.form.family.selection_cost(self.posterior)
+
+    def for_prediction(self, values: Values) -> Self:
+        """These hyperparameters with `values`, and deviations widened for how many were fitted to how few runs."""
+        fitted = self.values.rows.shape[1] + 2 + self.selection_cost
+        caution = 1 + fitted / len(self.values)
+        return type(self)(self.form, values, self.form.features(values.rows), self._logs, caution)
 
     def at(self, rows: Array) -> Latent:
         return self.posterior.at(self.form.features(rows))
@@ -119,5 +135,6 @@ class ValueModel:
         centre = float(warped.sum()) / len(warped)
         warped -= centre
         scale = max(float(warped @ warped / len(warped)) ** 0.5, 1e-9) if len(warped) > 1 else 1.0
+        scale *= self._caution
         slope = warp.slope(self.values.means) / scale
         return centre, scale, warped / scale, (self.values.deviations * slope) ** 2, float(np.log(slope).sum())

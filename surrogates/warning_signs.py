@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
 from shoalmap.surrogates.arrays import Array, spread
+from shoalmap.surrogates.families import Family, sparse
 from shoalmap.surrogates.label_model import MarginModel, Outcomes, Sign, margin_prior
 from shoalmap.surrogates.search import Peak, climb
 from shoalmap.surrogates.warps import Warp, one_signed, scale_of
@@ -38,17 +39,33 @@ def readings(outcomes: Outcomes, column: int, below: bool) -> list[Sign]:
     ]
 
 
-def fit_alone(family: str, sign: Sign, outcomes: Outcomes, start: Array | None, steps: int) -> Peak[MarginModel]:
+def fit_alone(family: Family, sign: Sign, outcomes: Outcomes, start: Array | None, steps: int) -> Peak[MarginModel]:
     """The sign as a plain output: the rival account, in which it has nothing to do with crashes."""
-    return climb(partial(MarginModel, family, sign, outcomes), margin_prior(outcomes.rows.shape[1]), start, steps)
+    prior = margin_prior(outcomes.rows.shape[1], family)
+    return climb(partial(MarginModel, family, sign, outcomes), prior, start, steps)
 
 
-def noisy_start(peak: Peak[MarginModel]) -> Array:
-    """The prior's centre, but for a large nugget. One search seldom finds both that peak and the exact one."""
-    return np.append(np.zeros(len(peak.position) - 1), 2.3)
+def best_alone(signs: Sequence[Sign], outcomes: Outcomes, shapes: Sequence[str], structures: bool) -> Peak[MarginModel]:
+    """The best rival account of one output, over its readings, the kernels and noise."""
+    first = Family(shapes[0])
+    fits = [fit_alone(first, sign, outcomes, None, 50) for sign in signs]
+    best = max(fits, key=_score)
+    # One search seldom finds both the exact peak and the one with a large nugget.
+    fits.append(fit_alone(first, best.fit.sign, outcomes, np.array([2.3]), 15))
+    best = max(fits, key=_score)
+    fits += [fit_alone(Family(shape), best.fit.sign, outcomes, best.position, 15) for shape in shapes[1:]]
+    if structures:
+        best, seen = max(fits, key=_score), outcomes.rows[best.fit.seen]
+        fits += [fit_alone(one, best.fit.sign, outcomes, best.position, 40) for one in best.fit.family.turned(seen)]
+        fits += [fit_alone(one, signs[0], outcomes, None, 50) for one in sparse(seen)]
+    return max(fits, key=_score)
 
 
-def shortlist(outcomes: Outcomes, columns: Sequence[int], family: str) -> list[tuple[int, bool]]:
+def _score(peak: Peak[MarginModel]) -> float:
+    return peak.height - peak.fit.family.selection_cost(peak.fit.posterior)
+
+
+def shortlist(outcomes: Outcomes, columns: Sequence[int], family: Family) -> list[tuple[int, bool]]:
     """The most promising outputs, each with whether its low values crash.
 
     Each output is regressed on the survivors. It is promising if, at the crashes, that regression passes some level

@@ -5,7 +5,7 @@ import numpy as np
 from shoalmap.acquisitions.prospect import Prospect
 from shoalmap.study.space import Array
 
-NEARLY_KNOWN = 0.12
+NEARLY_KNOWN = 0.2
 
 
 def look_ahead(prospect: Prospect) -> Array:
@@ -26,5 +26,5 @@ def look_ahead(prospect: Prospect) -> Array:
         square_if_survives = np.minimum(crash.p_nodes + covariance / survives, 1) ** 2 + shown
         gain = square * (label_gain + survives * shown) + survives * square_if_survives * gain
     # Late on, the gain that counts is where a verdict may still change. Early, that focus would lose islands.
-    focus = np.sqrt(prospect.p_nodes * (1 - prospect.p_nodes)) if prospect.error < NEARLY_KNOWN else 1.0
+    focus = prospect.p_nodes * (1 - prospect.p_nodes) if prospect.error < NEARLY_KNOWN else 1.0
     return gain @ (focus * prospect.weights)

@@ -124,9 +124,9 @@ def test_holding_out_a_sign_with_its_label_agrees_with_removing_both_sites():
 def test_rare_crashes_that_the_search_sample_missed_do_not_spoil_the_map(monkeypatch):
     monkeypatch.setattr(classifier, "SEARCH_POINTS", 100)
     rows, new = uniform(400), uniform(2000, 1)
-    ran = clearance(rows) > 2.9
-    ran[np.setdiff1d(np.flatnonzero(clearance(rows) > 3.2), classifier.spread(400, 100))[:3]] = False
-    assert GPClassifier().fit(rows, ran).score(new, clearance(new) > 2.9) > 0.98
+    ran = rows.sum(axis=1) < 1.3
+    ran[np.setdiff1d(np.flatnonzero(rows.sum(axis=1) < 0.9), classifier.spread(400, 100))[:4]] = False
+    assert GPClassifier().fit(rows, ran).score(new, new.sum(axis=1) < 1.3) > 0.98
 
 
 def test_beyond_its_size_limits_it_keeps_the_telling_points(monkeypatch):

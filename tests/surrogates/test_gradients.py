@@ -4,13 +4,20 @@ import numpy as np
 import pytest
 
 from shoalmap.surrogates import label_model
-from shoalmap.surrogates.kernels import FAMILIES, parameter_count
+from shoalmap.surrogates.families import SPARSE, Family
+from shoalmap.surrogates.kernels import MATERN, RATIONAL, ROUGH_MATERN, SQUARED_EXPONENTIAL, parameter_count
 from shoalmap.surrogates.label_model import LabelForm, LabelModel, Outcomes
+from shoalmap.surrogates.turned_kernel import TurnedKernel
 from shoalmap.surrogates.value_model import ValueForm, ValueModel, Values
 from shoalmap.surrogates.warning_signs import readings
 from shoalmap.surrogates.warps import Warp
 
 KERNEL = np.log([0.4, 0.7, 1.3, 0.8, *np.linspace(0.2, 0.01, parameter_count(2) - 4)])
+FAMILIES = {
+    **{Family(shape): KERNEL for shape in (SQUARED_EXPONENTIAL, RATIONAL, MATERN, ROUGH_MATERN)},
+    Family(MATERN, TurnedKernel): np.append([1.0, 0.4, -0.3, 1.0], KERNEL),
+    SPARSE: np.append(KERNEL, np.log([*np.linspace(0.1, 0.01, 6), 0.1, 0.2, 0.3, 0.05])),
+}
 
 
 def check(model_at, logs, tolerance):
@@ -26,7 +33,8 @@ def test_regression(family, warp):
     rows = random.random((20, 2))
     values = Values(rows, np.exp(rows.sum(axis=1)), random.integers(1, 4, 20).astype(float), 0.1 * random.random(20))
     form = ValueForm(family, warp)
-    check(lambda logs: ValueModel(form, values, form.features(rows), logs), np.append(KERNEL, [-5.0, 0.0]), 1e-4)
+    logs = np.append(FAMILIES[family], [-5.0, 0.0])
+    check(lambda logs: ValueModel(form, values, form.features(rows), logs), logs, 1e-4)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -38,5 +46,6 @@ def test_labels_with_replicates(family, signed, monkeypatch):
     successes = random.binomial(3, 1 / (1 + np.exp(8 * (rows[:, 0] - 0.6)))).astype(float)
     outcomes = Outcomes(rows, successes, 3 - successes, np.where(successes > 0, rows[:, 0] ** 2, np.nan)[:, None])
     form = LabelForm(family, "anywhere", sign=readings(outcomes, 0, below=False)[0] if signed else None)
-    logs = np.concatenate([np.log([0.5, 1e-3]), KERNEL, *([KERNEL, [-4.0]] if signed else [])])
+    luck = np.log([0.5, 1e-3])
+    logs = np.concatenate([KERNEL, luck, FAMILIES[family], [-4.0]] if signed else [FAMILIES[family], luck])
     check(lambda logs: LabelModel(form, outcomes, logs, np.zeros((2, 15, 2))), logs, 1e-3)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -6,7 +8,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Ma
 from sklearn.model_selection import cross_val_score
 
 from shoalmap.surrogates import regressor
-from shoalmap.surrogates.kernels import MATERN, SQUARED_EXPONENTIAL, Kernel, expand
+from shoalmap.surrogates.kernels import MATERN, ROUGH_MATERN, SQUARED_EXPONENTIAL, Kernel, expand
 from shoalmap.surrogates.posterior import Posterior, Term
 from shoalmap.surrogates.regressor import GPRegressor
 
@@ -27,7 +29,8 @@ def posterior_of(rows, family=MATERN):
 
 
 @pytest.mark.parametrize(
-    ("family", "oracle"), [(SQUARED_EXPONENTIAL, RBF), (MATERN, lambda scales: Matern(scales, nu=2.5))]
+    ("family", "oracle"),
+    [(SQUARED_EXPONENTIAL, RBF), (MATERN, partial(Matern, nu=2.5)), (ROUGH_MATERN, partial(Matern, nu=1.5))],
 )
 def test_posterior_agrees_with_scikit_learn(family, oracle):
     rows, new = uniform(25), uniform(30, 1)
