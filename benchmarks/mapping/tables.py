@@ -1,13 +1,16 @@
 """The benchmark's results as Markdown tables."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.mapping.gallery import case_named
+from benchmarks.mapping.peers.outside import interpreter, peer_for
 from benchmarks.mapping.problems import CASES, LABELS, LIMITS, OTHERS, SIGNS, USELESS
 from benchmarks.mapping.references import BEST_PEER, GOAL
 from benchmarks.mapping.store import scores
-from benchmarks.mapping.trial import PEERS
+from benchmarks.mapping.trial import BASELINES
 from shoalmap.study.space import Array
 
 GROUPS = {"limits": LIMITS, "labels only": LABELS, "warning signs": SIGNS, "other problems": OTHERS}
@@ -25,7 +28,7 @@ def cells(values: Iterable[float], digits: int = 3) -> str:
 
 def measured(name: str, method: str, seeds: int, field: str = "error", batch: int = 1) -> Array:
     """One row for each seed, one column for each of the problem's checkpoints."""
-    wanted = CASES[name].checkpoints
+    wanted = case_named(name, 0).checkpoints
     trials = scores(name, method, seeds, batch)
     return np.array([[getattr(score, field) for score in trial if score.runs in wanted] for trial in trials], float)
 
@@ -35,7 +38,7 @@ def median(name: str, method: str, seeds: int, field: str = "error", batch: int 
 
 
 def scikit_learn(name: str, seeds: int) -> Array:
-    return np.min([median(name, peer, seeds) for peer in PEERS], axis=0)
+    return np.min([median(name, peer, seeds) for peer in BASELINES], axis=0)
 
 
 def best_peer(name: str, seeds: int) -> Array:
@@ -79,17 +82,29 @@ def accuracy(names: Sequence[str], seeds: int) -> str:
     return table(header, rows) + "\n" + table(["Problems", "Error over the best peer's, geometric mean"], summary)
 
 
+class Calibration(NamedTuple):
+    close: Any
+    """At each checkpoint with an error above 0.005, whether the estimate was within a factor of 2. None is a miss."""
+    safe: float
+    least_safe: float
+    """The truly feasible share of the conservative region: over all checkpoints and seeds, and at the worst."""
+
+
+def calibration(name: str, seeds: int) -> Calibration:
+    error, estimated, safe, truly = (
+        measured(name, "auto", seeds, field) for field in ("error", "estimated", "safe", "truly_safe")
+    )
+    close = ((estimated >= error / 2) & (estimated <= 2 * error))[error > 0.005]
+    shares = truly[safe > 0] / safe[safe > 0]
+    return Calibration(close, truly.sum() / safe.sum() if safe.any() else 1.0, shares.min(initial=1.0))
+
+
 def trust(names: Sequence[str], seeds: int) -> str:
-    """Calibration and time. An estimate that was withheld counts as a miss."""
     rows, hits = [], []
     for name in names:
-        error, estimated, safe, truly, seconds = (
-            measured(name, "auto", seeds, field) for field in ("error", "estimated", "safe", "truly_safe", "seconds")
-        )
-        close = ((estimated >= error / 2) & (estimated <= 2 * error))[error > 0.005]
+        close, *shares = calibration(name, seeds)
         hits += close.tolist()
-        shares = [truly.sum() / max(safe.sum(), 1), (truly[safe > 0] / safe[safe > 0]).min(initial=1.0)]
-        times = [1e3 * np.median(seconds[:, -1]), 1e3 * median(name, "sklearn", seeds, "seconds")[-1]]
+        times = [1e3 * median(name, method, seeds, "seconds")[-1] for method in ("auto", "sklearn")]
         rows.append([name, f"{close.sum()} of {len(close)}", cells(shares), cells(times, 0)])
     rows.append(["all", f"{sum(hits) / max(len(hits), 1):.0%}", "", ""])
     header = [
@@ -98,6 +113,20 @@ def trust(names: Sequence[str], seeds: int) -> str:
         "ms a point: ours, scikit-learn",
     ]
     return table(["Problem", *header], rows)
+
+
+def outside_peers(names: Sequence[str], seeds: int) -> str:
+    """Trieste on limits and AEPsych on crashes, where they are installed, beside `auto` on the same seeds."""
+    rows = []
+    for name in names:
+        peer = peer_for(CASES[name])
+        if interpreter(peer) and name in LIMITS | LABELS:
+            errors = [cells(median(name, method, seeds)) for method in ("auto", peer)]
+            times = [1e3 * median(name, method, seeds, "seconds")[-1] for method in ("auto", peer)]
+            rows.append([name, peer, *errors, cells(times, 0)])
+    if not rows:
+        return "Set TRIESTE_PYTHON or AEPSYCH_PYTHON to a Python that has that peer.\n"
+    return table(["Problem", "Peer", "Error, `auto`", "Error, peer", "ms a point: `auto`, peer"], rows)
 
 
 def batches(names: Sequence[str], seeds: int) -> str:
