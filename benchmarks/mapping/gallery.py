@@ -1,7 +1,7 @@
 """Problems drawn at random, so that no setting can suit one box or one level.
 
 The seed crops a function's box and picks the level, so that from 5% to 60% of the box is below it. For one seed in
-four, the feasible side is the one above.
+four, the feasible side is the one above; for crashes, that side then has this share.
 """
 
 from dataclasses import replace

@@ -14,8 +14,8 @@ TARGET = 0.05
 BATCH = 4
 
 
-def _until_stopped(name: str, seed: int) -> tuple[int, float] | None:
-    """The runs and the true error at the stop. None if half as many runs again as the last checkpoint did not do."""
+def _until_stopped(name: str, seed: int) -> float | None:
+    """The true error at the stop. None if half as many runs again as the last checkpoint did not do."""
     case, random = case_named(name, seed), np.random.default_rng(seed)
     learner = our_learner(case, seed, stop_at_error=TARGET)
     for point, outputs in first_runs(case, random):
@@ -26,7 +26,7 @@ def _until_stopped(name: str, seed: int) -> tuple[int, float] | None:
         for point in learner.ask(BATCH) * case.replicates:
             learner.tell(point, case.simulate(point, random))
     _, points, truth = truth_of(case)
-    return len(learner.history), float((learner.predict(points, outputs=())["feasible"] != truth).sum() / truth.sum())
+    return float((learner.predict(points, outputs=())["feasible"] != truth).sum() / truth.sum())
 
 
 def stopping(groups: dict[str, tuple[Sequence[str], int]]) -> str:
@@ -35,7 +35,7 @@ def stopping(groups: dict[str, tuple[Sequence[str], int]]) -> str:
     for title, (names, seeds) in groups.items():
         trials = [(name, seed) for name in names for seed in range(seeds)]
         ends = [kept(f"{name}-stop-{seed}", "auto", partial(_until_stopped, name, seed)) for name, seed in trials]
-        errors = np.array([end[1] for end in ends if end])
+        errors = np.array([end for end in ends if end is not None])
         sizes = cells([np.median(errors), errors.max()]) if len(errors) else ""
         rows.append([title, len(ends), len(errors), (errors <= TARGET).sum(), (errors <= 2 * TARGET).sum(), sizes])
     return table(["Problems", "Studies", "Stopped", "Within the target", "Within twice", "Error: median, worst"], rows)

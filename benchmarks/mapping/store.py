@@ -27,6 +27,7 @@ def _version(method: str) -> str:
     elif method in PEERS:
         files += [here / "peers" / "outside.py", here / "peers" / f"serve_{method}.py"]
     else:
+        files += [here / "stopping.py", here / "one_hypothesis.py"]
         patterns = ("surrogates/*.py", "acquisitions/*.py", "acquisitions/criteria/*.py")
         files += [path for pattern in patterns for path in ROOT.glob(pattern)]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()[:12]
