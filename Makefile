@@ -1,10 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := app flows acquisitions adapters surrogates study examples
-
-# The editable install is a tree of links, so it is made again whenever a file is added or removed.
-FILES := $(firstword $(shell find $(SOURCES) \( -name __pycache__ -o -name '*.results' \) -prune -o -print | sort | cksum))
-INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict --editable
 
 .PHONY: demo test lint wind install develop
 
@@ -20,17 +15,16 @@ lint: develop
 	$(BIN)/mypy -p shoalmap
 	$(BIN)/lint-imports
 
-wind: .venv/wind-$(FILES)
+wind: .venv/wind
 	test -e wind-turbine || $(BIN)/shoalmap init wind-turbine --example wind-turbine
 	PYTHON=$(BIN)/python sh wind-turbine/install.sh
 	$(BIN)/shoalmap run wind-turbine/study.yaml
 
-install: .venv/base-$(FILES)
-develop: .venv/dev-$(FILES)
+install: .venv/base
+develop: .venv/dev
 
-.venv/%-$(FILES): pyproject.toml | $(BIN)/pip
-	$(INSTALL) '.$(if $(filter base,$*),,[$*])'
-	rm -f .venv/$*-*
+.venv/base .venv/dev .venv/wind: .venv/%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.$(if $(filter base,$*),,[$*])'
 	touch $@
 
 $(BIN)/pip:

@@ -10,8 +10,8 @@ from shoalmap.acquisitions.design import SAME_POINT, gaps
 from shoalmap.acquisitions.imagined import Imagined
 from shoalmap.acquisitions.prospect import Criterion, Link, Prospect
 from shoalmap.acquisitions.survey import Survey
-from shoalmap.study.problem import Problem
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
+from shoalmap.study.spec.problem import Problem
 from shoalmap.surrogates.conditions import View, join_views
 from shoalmap.surrogates.feasibility import Feasibility
 

@@ -12,7 +12,7 @@ from shoalmap.acquisitions.history import History
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.strategies import criterion
 from shoalmap.acquisitions.survey import Survey, take_survey
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.arrays import distinct
 
 AUDIT_EVERY = 3

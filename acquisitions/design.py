@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from shoalmap.study.errors import StudyError
-from shoalmap.study.space import Array, Space
+from shoalmap.study.space.space import Array, Space
 from shoalmap.surrogates.arrays import distinct
 
 SAME_POINT = 1e-13

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.conditions import CERTAIN, Belief
 
 

@@ -14,9 +14,9 @@ from shoalmap.acquisitions.results import Best, CrossValidation, WarningSign
 from shoalmap.acquisitions.strategies import check_strategy
 from shoalmap.acquisitions.threads import one_thread
 from shoalmap.study.errors import StudyError, suggest
-from shoalmap.study.inputs import Point
-from shoalmap.study.problem import MAX_RUNS, Problem
-from shoalmap.study.space import Array
+from shoalmap.study.space.inputs import Point
+from shoalmap.study.space.space import Array
+from shoalmap.study.spec.problem import MAX_RUNS, Problem
 from shoalmap.surrogates.arrays import distinct
 
 # SciPy, scikit-learn and pandas take seconds to load, and the first design needs none of them.

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from shoalmap.acquisitions.history import History
-from shoalmap.study.problem import Problem
-from shoalmap.study.space import Array, Space
+from shoalmap.study.space.space import Array, Space
+from shoalmap.study.spec.problem import Problem
 from shoalmap.surrogates.classifier import GPClassifier
 from shoalmap.surrogates.conditions import Condition, Runs, Within
 from shoalmap.surrogates.feasibility import Feasibility

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from shoalmap.acquisitions.bivariate import Floats, event_covariance, event_variance
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.conditions import Belief
 
 

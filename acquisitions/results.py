@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from shoalmap.study.inputs import Point
-from shoalmap.study.space import Array
+from shoalmap.study.space.inputs import Point
+from shoalmap.study.space.space import Array
 
 
 @dataclass(frozen=True)

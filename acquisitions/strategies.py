@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from shoalmap.study.errors import StudyError, suggest
-from shoalmap.study.problem import Problem
+from shoalmap.study.spec.problem import Problem
 
 if TYPE_CHECKING:
     from shoalmap.acquisitions.prospect import Criterion

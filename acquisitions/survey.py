@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.stats import qmc
 
 from shoalmap.acquisitions.design import allowed_sample
-from shoalmap.study.space import Array, Space
+from shoalmap.study.space.space import Array, Space
 from shoalmap.surrogates.feasibility import Feasibility
 
 FIRST_BLOCK = 1024

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shoalmap.acquisitions.chart import Chart, safe_level
 from shoalmap.study.errors import StudyError
-from shoalmap.study.space import Array, Space
+from shoalmap.study.space.space import Array, Space
 
 Points: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]]
 BLOCK = 65_536

@@ -8,7 +8,7 @@ from typing import Any
 from shoalmap.adapters.code import import_object
 from shoalmap.adapters.simulator import Run, Simulator
 from shoalmap.study.errors import StudyError
-from shoalmap.study.simulator_keys import SimulatorKeys
+from shoalmap.study.spec.simulator import SimulatorKeys
 
 
 class FunctionSimulator(Simulator):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from shoalmap.study.errors import StudyError
-from shoalmap.study.simulator_keys import SimulatorKeys
+from shoalmap.study.spec.simulator import SimulatorKeys
 
 
 def place_of(source: str) -> str:

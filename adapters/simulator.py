@@ -14,8 +14,8 @@ from typing import Any, ClassVar
 
 from shoalmap.adapters.processes import OUTSIDE_SIGNALS, thread_limits
 from shoalmap.study.errors import StudyError
-from shoalmap.study.outcome import KILLED
-from shoalmap.study.simulator_keys import LOG
+from shoalmap.study.ledger.outcome import Kind
+from shoalmap.study.spec.simulator import LOG
 
 _MPI_LAUNCHERS = ("mpirun", "mpiexec", "srun", "aprun", "ibrun", "jsrun")
 # What shells, the loader and Python say, by exit code, when the fault lies in the installation.
@@ -30,11 +30,17 @@ _TAIL_LINES = 30
 _TAIL_BYTES = 4000
 
 
-class Crash(Exception):
+class Failure(Exception):
+    def __init__(self, *message: object, kind: Kind = Kind.DECLARED) -> None:
+        super().__init__(*message)
+        self.kind = kind
+
+
+class Crash(Failure):
     """The point made the simulator fail. The message is the run's cause."""
 
 
-class Lost(Exception):
+class Lost(Failure):
     """The machine failed, not the point: the run is tried again."""
 
 
@@ -129,14 +135,14 @@ def failure_for(code: int) -> Crash | Lost:
     """What a failed process's exit code means. Shells and MPI launchers report signal N as 128 + N."""
     number = -code if code < 0 else code - 128
     if number == signal.SIGKILL:
-        return Lost(KILLED)
+        return Lost("killed by SIGKILL", kind=Kind.KILLED)
     # The codes of the rarer signals are also Fortran's own error numbers.
     if number in (OUTSIDE_SIGNALS if code < 0 else (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)):
-        return Lost(f"ended from outside by {signal.Signals(number).name}")
+        return Lost(f"ended from outside by {signal.Signals(number).name}", kind=Kind.MACHINE)
     if number in (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGBUS, signal.SIGILL):
         name = "segmentation fault" if number == signal.SIGSEGV else str(signal.strsignal(number)).lower()
-        return Crash(f"{name} ({signal.Signals(number).name})")
-    return Crash(f"signal {number}" if code < 0 else f"exit code {code}")
+        return Crash(f"{name} ({signal.Signals(number).name})", kind=Kind.EXIT)
+    return Crash(f"signal {number}" if code < 0 else f"exit code {code}", kind=Kind.EXIT)
 
 
 def find_program(name: str) -> Path:

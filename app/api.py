@@ -3,15 +3,15 @@
 import os
 from pathlib import Path
 
-from shoalmap.flows.loop import Allowance
-from shoalmap.flows.observer import Observer
-from shoalmap.flows.running import Account, run_study
-from shoalmap.flows.teacher import Teacher
-from shoalmap.flows.versions import OldRuns
+from shoalmap.flows.loop.learner_sync import LearnerSync
+from shoalmap.flows.loop.loop import Allowance
+from shoalmap.flows.loop.observer import Observer
+from shoalmap.flows.loop.running import Account, run_study
+from shoalmap.flows.versions.reconcile import OldRuns
 from shoalmap.progress import progress_display
 from shoalmap.results import Results
 from shoalmap.study.errors import StudyError
-from shoalmap.study.loading import StudyFile, load_study
+from shoalmap.study.spec.loading import StudyFile, load_study
 
 PathLike = str | os.PathLike[str]
 
@@ -42,17 +42,17 @@ def carry_forward(
     if old_runs not in (None, "keep", "set-aside"):
         raise StudyError(f"old_runs: found {old_runs!r}. Use 'keep' or 'set-aside'.")
 
-    def write_up(teacher: Teacher) -> Account:
+    def write_up(sync: LearnerSync) -> Account:
         from shoalmap.report import map_png
 
-        results = Results(file, teacher)
+        results = Results(file, sync)
         results.holder = None  # The run is over, though its lock is not yet given back.
         display.say(f"Report: {results.report()}")
         summary = results.summary()
         return Account(summary.crashes_by_cause, str(summary), lambda: map_png(results))
 
-    teacher = run_study(file, display=display, write_up=write_up, allowance=allowance, old_runs=old_runs, track=track)
-    return Results(file, teacher)
+    sync = run_study(file, display=display, write_up=write_up, allowance=allowance, old_runs=old_runs, track=track)
+    return Results(file, sync)
 
 
 def _file(study: PathLike, results: PathLike | None) -> StudyFile:

@@ -4,18 +4,18 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from shoalmap.adapters.attempt import attempt_here
-from shoalmap.adapters.folder import CONTROL, RunFolder
-from shoalmap.flows.backlog import seed_for
-from shoalmap.flows.fingerprint import Setup, typical_point
-from shoalmap.flows.running import check_runnable
-from shoalmap.flows.teacher import Teacher
+from shoalmap.adapters.supervision.attempt import attempt_here
+from shoalmap.adapters.supervision.folder import CONTROL, RunFolder
+from shoalmap.flows.loop.backlog import seed_for
+from shoalmap.flows.loop.learner_sync import LearnerSync
+from shoalmap.flows.loop.running import check_runnable
+from shoalmap.flows.versions.fingerprint import Setup, typical_point
 from shoalmap.study.errors import StudyError, suggest
-from shoalmap.study.inputs import Point
-from shoalmap.study.labels import labelled
-from shoalmap.study.loading import StudyFile, read_scalar
-from shoalmap.study.outcome import Outcome, Status
-from shoalmap.study.record import Record
+from shoalmap.study.ledger.labels import labelled
+from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.ledger.record import Record
+from shoalmap.study.space.inputs import Point
+from shoalmap.study.spec.loading import StudyFile, read_scalar
 
 _LINES_SHOWN = 25
 _FILES_SHOWN = 30
@@ -25,7 +25,7 @@ def check(file: StudyFile, settings: list[str]) -> Iterator[str]:
     """Yield what to show as it becomes known. Raises `StudyError` unless the run succeeds."""
     study = file.study
     if study.simulator is None:
-        Teacher(study).learner.ask(1)
+        LearnerSync(study).learner.ask(1)
         yield f"{file.path.name} is valid. It has no simulator, so work it by hand with `ask` and `import`."
         return
     setup = check_runnable(file)
@@ -67,7 +67,7 @@ def try_point(file: StudyFile, setup: Setup, point: Point, folder: Path) -> Outc
 def _point(file: StudyFile, settings: list[str]) -> Point:
     point = typical_point(file)
     if not file.study.space.fits(point):
-        point = Teacher(file.study).learner.ask(1)[0]
+        point = LearnerSync(file.study).learner.ask(1)[0]
     for setting in settings:
         name, _, value = (part.strip() for part in setting.partition("="))
         if name not in point:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
-from shoalmap.flows.observer import Observer, Progress
+from shoalmap.flows.loop.observer import Observer, Progress
 
 _LINE_SECONDS = 5.0
 

@@ -4,12 +4,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shoalmap.flows.assessment import Assessment, assess, basis_of
-from shoalmap.flows.teacher import Teacher
-from shoalmap.study.labels import labelled
-from shoalmap.study.ledger import Ledger
-from shoalmap.study.loading import StudyFile
-from shoalmap.study.lock import holder
+from shoalmap.flows.loop.assessment import Assessment, assess, basis_of
+from shoalmap.flows.loop.learner_sync import LearnerSync
+from shoalmap.study.ledger.labels import labelled
+from shoalmap.study.ledger.ledger import Ledger
+from shoalmap.study.ledger.lock import holder
+from shoalmap.study.spec.loading import StudyFile
 from shoalmap.summary import Summary, summarise
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Results:
     """The ledger as it stood when this was made. That may be during a run."""
 
-    def __init__(self, file: StudyFile, teacher: Teacher | None = None) -> None:
+    def __init__(self, file: StudyFile, sync: LearnerSync | None = None) -> None:
         self.file, self.study = file, file.study
         with Ledger.reading(file.results) as ledger:
             self._reported = ledger.records()
@@ -32,12 +32,12 @@ class Results:
         self.runs = labelled(self.study, self._reported)
         """Every run in order, finished or not, with its label under the study's present keys."""
         self.holder = holder(file.results)
-        self.teacher = teacher or Teacher(self.study, self._reported)
+        self.sync = sync or LearnerSync(self.study, self._reported)
 
     @property
     def learner(self) -> "Learner":
-        """Told every finished run. `teacher.taught` then lists them in the order of its history."""
-        return self.teacher.learner
+        """Told every finished run. `sync.told` then lists them in the order of its history."""
+        return self.sync.learner
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -47,7 +47,7 @@ class Results:
             return saved
         if self.holder or not any(run.outcome.is_result for run in self.runs):
             return saved if saved and self.holder else Assessment()
-        fresh = assess(self.study, self.teacher, basis)
+        fresh = assess(self.study, self.sync, basis)
         fresh.save(self.file.results)
         return fresh
 
@@ -81,7 +81,7 @@ class Results:
     def predict(self, points: Any, confidence: float | None = None) -> "pd.DataFrame":
         """See `Learner.predict`."""
         learner = self.learner
-        if not self.teacher.taught:
+        if not self.sync.told:
             raise self.file.fault("there are no finished runs to predict from. Use `run` or `import` first.")
         return learner.predict(points, confidence)
 

@@ -1,10 +1,10 @@
 """The Prefect flow that a deployment runs: `shoalmap.scheduled.advance`."""
 
 from shoalmap.api import carry_forward
-from shoalmap.flows.deployment import FlowLog, as_flow
-from shoalmap.flows.loop import Allowance
-from shoalmap.study.loading import load_study
-from shoalmap.study.lock import StudyBusy
+from shoalmap.flows.loop.loop import Allowance
+from shoalmap.flows.prefect.deployment import FlowLog, as_flow
+from shoalmap.study.ledger.lock import StudyBusy
+from shoalmap.study.spec.loading import load_study
 
 
 @as_flow

@@ -4,7 +4,7 @@ from typing import Any
 
 from shoalmap.acquisitions.strategies import STRATEGY_NAMES
 from shoalmap.adapters.openfast.options import Options
-from shoalmap.study.spec import Study
+from shoalmap.study.spec.study import Study
 
 
 def study_schema() -> dict[str, Any]:

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from shoalmap.study.labels import crashes_by_cause, kind_of
-from shoalmap.study.outcome import Status
+from shoalmap.study.ledger.labels import crashes_by_cause, kind_of
+from shoalmap.study.ledger.outcome import Status
 
 if TYPE_CHECKING:
     from shoalmap.results import Results

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from shoalmap.checking import try_point
-from shoalmap.flows.fingerprint import Setup, stamp, typical_point
-from shoalmap.study.loading import StudyFile, load_study
-from shoalmap.study.outcome import Outcome, Status
+from shoalmap.flows.versions.fingerprint import Setup, stamp, typical_point
+from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.spec.loading import StudyFile, load_study
 
 Points = Iterable[Mapping[str, Any]]
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from shoalmap.acquisitions.prospect import Prospect
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 MARGIN = 0.3
 """Epsilon, in prior deviations."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shoalmap.acquisitions.prospect import Prospect
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.feasibility import vorobev_deviation
 
 

@@ -1,7 +1,7 @@
 """Probability of feasibility (Kaintura et al., 2018), which samples the inside of the region."""
 
 from shoalmap.acquisitions.prospect import Prospect
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 
 def pof(prospect: Prospect) -> Array:

@@ -12,7 +12,7 @@ from scipy.special import log_ndtr
 
 from shoalmap.acquisitions.optimise.facets import Facets, features, remainder
 from shoalmap.acquisitions.optimise.runs import Mask
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.arrays import Indices
 
 DAMPING = 0.6

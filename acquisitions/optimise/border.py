@@ -13,7 +13,7 @@ from shoalmap.acquisitions.optimise.blame import Fit, Signs
 from shoalmap.acquisitions.optimise.facets import Facets, pairs
 from shoalmap.acquisitions.optimise.signs import convincing_signs, sign_priors
 from shoalmap.acquisitions.optimise.view import View
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.arrays import Indices
 
 RUNS_PER_INPUT = 25

@@ -7,7 +7,7 @@ from scipy.special import erfcx, ndtr
 from shoalmap.acquisitions import design
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.optimise.runs import Runs
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 UNIFORM = 400
 NEARBY = 200

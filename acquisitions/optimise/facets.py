@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr
 
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.arrays import Indices
 
 PRODUCTS_UP_TO = 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 REACHES = np.array([1.0, 4.0, 16.0, 64.0, 256.0])
 """Distances over which a term may grow as large as the one of next lower degree, in units of the nearest runs'."""

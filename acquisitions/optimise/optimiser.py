@@ -10,8 +10,8 @@ from shoalmap.acquisitions.history import History
 from shoalmap.acquisitions.optimise.runs import Runs, is_among, point_of, pool, sign_names, values_of
 from shoalmap.acquisitions.optimise.schedule import Schedule, initial_size
 from shoalmap.acquisitions.threads import one_thread
-from shoalmap.study.problem import Problem
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
+from shoalmap.study.spec.problem import Problem
 
 # The searches load scikit-learn, which takes seconds, so they are imported when the first runs are under way.
 if TYPE_CHECKING:

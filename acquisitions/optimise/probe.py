@@ -5,7 +5,7 @@ from scipy.special import ndtr
 
 from shoalmap.acquisitions.bivariate import event_covariance
 from shoalmap.acquisitions.optimise.facets import Facets, features
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.feasibility import vorobev_deviation
 
 

@@ -8,8 +8,8 @@ from shoalmap.acquisitions.optimise.border import Border
 from shoalmap.acquisitions.optimise.facets import Facets
 from shoalmap.acquisitions.optimise.runs import SAME, Runs
 from shoalmap.acquisitions.optimise.view import View
-from shoalmap.study.problem import Problem
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
+from shoalmap.study.spec.problem import Problem
 
 FIRST_RADIUS = 0.1
 LARGEST_RADIUS = 0.5

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoalmap.acquisitions.history import History
-from shoalmap.study.problem import Problem
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
+from shoalmap.study.spec.problem import Problem
 from shoalmap.surrogates.arrays import Indices
 
 Mask = NDArray[np.bool_]

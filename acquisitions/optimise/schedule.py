@@ -4,7 +4,7 @@ import numpy as np
 
 from shoalmap.acquisitions.optimise.region import SMALLEST_RADIUS, Region
 from shoalmap.acquisitions.optimise.runs import Runs
-from shoalmap.study.problem import Problem
+from shoalmap.study.spec.problem import Problem
 
 BASIN = 0.1
 """A fresh search starts at least this far from where earlier ones ended."""

@@ -6,7 +6,7 @@ from shoalmap.acquisitions.optimise.blame import Signs
 from shoalmap.acquisitions.optimise.facets import pairs
 from shoalmap.acquisitions.optimise.interpolation import interpolate
 from shoalmap.acquisitions.optimise.view import View
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.arrays import Indices
 
 LEVEL_VARIANCE = 0.1

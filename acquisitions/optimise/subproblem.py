@@ -9,7 +9,7 @@ from scipy.optimize import minimize, nnls
 
 from shoalmap.acquisitions.optimise.facets import Facets
 from shoalmap.acquisitions.optimise.interpolation import Interpolant
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 Margins = tuple[Array, Array]
 """Values that must be at least 0, and their gradients."""

@@ -11,8 +11,8 @@ from shoalmap.acquisitions.optimise.probe import expected_deviation
 from shoalmap.acquisitions.optimise.region import Region
 from shoalmap.acquisitions.optimise.runs import is_among
 from shoalmap.acquisitions.optimise.subproblem import Subproblem
-from shoalmap.study.problem import Problem
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
+from shoalmap.study.spec.problem import Problem
 
 BATCH_RADII = (0.25, 1.0, 2.0, 0.5)
 SCREENINGS = 8

@@ -6,7 +6,7 @@ import numpy as np
 
 from shoalmap.acquisitions.optimise.interpolation import Interpolant, interpolate, points_wanted
 from shoalmap.acquisitions.optimise.runs import SAME, Mask, Runs
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.arrays import Indices
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from shoalmap.study.inputs import Value
-from shoalmap.study.problem import Limit
-from shoalmap.study.section import ANY_CASE, OneOrMore, Section
+from shoalmap.study.space.inputs import Value
+from shoalmap.study.spec.problem import Limit
+from shoalmap.study.spec.section import ANY_CASE, OneOrMore, Section
 from shoalmap.study.units import to_seconds
 
 Droppable = Annotated[Literal["wind", "series"], ANY_CASE]

@@ -12,7 +12,7 @@ from shoalmap.adapters.openfast.options import Output
 from shoalmap.adapters.openfast.steady_state import RPM
 from shoalmap.adapters.simulator import Crash
 from shoalmap.study.errors import StudyError
-from shoalmap.study.problem import Limit
+from shoalmap.study.spec.problem import Limit
 
 _FASTEST_TIP = 170.0
 """In m/s: half the speed of sound, and about twice what rotors are built for."""

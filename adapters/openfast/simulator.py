@@ -160,7 +160,7 @@ class OpenFAST(Simulator):
         if crash := _failure(run, notes.exit_code):
             failure = openfast_failure(_log(run), crash)
             if isinstance(failure, BeyondTheWind) and (run.dir / _SERIES).exists():
-                # A turbine that is flying apart leaves any wind field.
+                # A turbine that is running apart leaves any wind field.
                 Series(run.dir / _SERIES).check_rotor(notes.radius, None)
             raise failure
         series = Series(run.dir / _SERIES)

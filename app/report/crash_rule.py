@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from shoalmap.report.findings import Findings
 from shoalmap.report.words import with_unit
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 _FOLDS = 5
 _CLEARLY = 0.25

@@ -12,8 +12,8 @@ from scipy.ndimage import zoom
 from scipy.special import ndtr, ndtri
 
 from shoalmap.report.drawing import Scale
-from shoalmap.study.inputs import Point
-from shoalmap.study.space import Array
+from shoalmap.study.space.inputs import Point
+from shoalmap.study.space.space import Array
 
 _STRIDE = 4
 _STEEP = 0.3

@@ -4,7 +4,7 @@ import numpy as np
 
 from shoalmap.report.drawing import AMBER, BLUE, INK, RED, Picture, legend_below, panels, plain, tick
 from shoalmap.report.findings import Findings
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 
 def best_so_far(found: Findings) -> Array:

@@ -18,8 +18,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from shoalmap.report.words import digits_for, number
-from shoalmap.study.inputs import Input
-from shoalmap.study.space import Array
+from shoalmap.study.space.inputs import Input
+from shoalmap.study.space.space import Array
 
 INK, GREY, BLUE, AMBER, RED = "#17293a", "#66768a", "#2171a8", "#c9820e", "#b3261e"
 DEPTHS = LinearSegmentedColormap.from_list("depths", ["#f0dcb4", "#f8efdc", "#f4f7f4", "#a9d3e6", "#4f9fcf"])

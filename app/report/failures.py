@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from shoalmap.study.labels import kind_of
-from shoalmap.study.outcome import Status
-from shoalmap.study.record import Record
+from shoalmap.study.ledger.labels import kind_of
+from shoalmap.study.ledger.outcome import Status
+from shoalmap.study.ledger.record import Record
 
 _MOST_CAUSES = 15
 _MOST_LOGS = 25

@@ -11,8 +11,8 @@ from scipy.stats import qmc
 from shoalmap.acquisitions.design import allowed_sample
 from shoalmap.report.cuts import Cut
 from shoalmap.report.drawing import Scale
-from shoalmap.study.inputs import Point
-from shoalmap.study.space import Array
+from shoalmap.study.space.inputs import Point
+from shoalmap.study.space.space import Array
 from shoalmap.surrogates.arrays import distinct
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Findings:
 
     def __init__(self, results: "Results") -> None:
         self.study, self.space, self.learner = results.study, results.study.space, results.learner
-        self.runs, self.history = results.teacher.taught, self.learner.history
+        self.runs, self.history = results.sync.told, self.learner.history
         self.scales = {name: Scale(name, self.study.inputs[name]) for name in self.space.columns}
         self.points = pd.DataFrame([run.point for run in self.runs], columns=list(self.scales))
         self.site = distinct(self.history.rows)[1]

@@ -18,7 +18,7 @@ from shoalmap.report.maps import NEAR, leeways, map_figure, pairs_figure
 from shoalmap.report.timing import Timing
 from shoalmap.report.validation import Validation
 from shoalmap.report.verdict import judge
-from shoalmap.study.outcome import Status
+from shoalmap.study.ledger.outcome import Status
 from shoalmap.study.units import counted, spell_seconds
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Page:
             study=results.study,
             file=results.file.path.name,
             summary=results.summary(),
-            passed_over=results.teacher.passed_over,
+            passed_over=results.sync.passed_over,
             asked=len(results.asked),
             written=time.strftime("%Y-%m-%d %H:%M %Z"),
             version=version("shoalmap"),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shoalmap.report.drawing import BLUE, DEPTHS, GREY, INK, RED, WIDTH, Picture, legend_below, tick
-from shoalmap.study.outcome import Status
+from shoalmap.study.ledger.outcome import Status
 
 if TYPE_CHECKING:
     from shoalmap.results import Results
@@ -72,9 +72,9 @@ class Timing:
         offset = 0.0
         for stint in self.stints:
             times = np.unique(np.clip([stint.started, *starts, *ends, stint.ended], stint.started, stint.ended))
-            flying = np.searchsorted(starts, times, "right") - np.searchsorted(ends, times, "right")
+            running = np.searchsorted(starts, times, "right") - np.searchsorted(ends, times, "right")
             along = (offset + times - stint.started) / size
-            area = busy.fill_between(along, flying, step="post", color=DEPTHS(1.0), lw=0.4, label="runs in flight")
+            area = busy.fill_between(along, running, step="post", color=DEPTHS(1.0), lw=0.4, label="runs in flight")
             (line,) = busy.plot(along[[0, -1]], [stint.slots] * 2, "--", color=INK, lw=0.8, label="most slots on offer")
             if offset:
                 busy.axvline(offset / size, color=GREY, linewidth=0.6)

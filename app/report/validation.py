@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, brier_score_loss, r2_score, root_mea
 
 from shoalmap.report.drawing import AMBER, BLUE, GREY, RED, Picture, panels, plain, tick
 from shoalmap.report.findings import Findings
-from shoalmap.study.problem import Limit
+from shoalmap.study.spec.problem import Limit
 
 _FEWEST_POINTS = 4
 _MOST_PANELS = 12

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from shoalmap.study.inputs import Input
-from shoalmap.study.problem import Limit
+from shoalmap.study.space.inputs import Input
+from shoalmap.study.spec.problem import Limit
 
 
 def number(value: Any, digits: int = 4) -> str:

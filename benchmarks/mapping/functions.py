@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import cos, exp, log, pi, sin, sqrt
 
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.mapping.functions import PRACTICE, UNSEEN
 from benchmarks.mapping.problems import CASES, Case, Columns, as_y, box, unpack
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 KINDS = ("limit", "labels", "sign")
 """What a run shows: the value, only whether it crashed, or the value if it survived."""

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shoalmap.study.problem import Problem
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
+from shoalmap.study.spec.problem import Problem
 
 Columns = Mapping[str, Any]
 

@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.mapping.problems import CRASH_10D, Columns, ten_inputs, unrelated
 from benchmarks.mapping.tables import table
 from shoalmap.acquisitions.learner import Learner
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 
 def _outputs(columns: Columns) -> dict[str, Array]:

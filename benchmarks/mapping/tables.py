@@ -11,7 +11,7 @@ from benchmarks.mapping.problems import CASES, LABELS, LIMITS, OTHERS, SIGNS, US
 from benchmarks.mapping.references import BEST_PEER, GOAL
 from benchmarks.mapping.store import scores
 from benchmarks.mapping.trial import BASELINES
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 GROUPS = {"limits": LIMITS, "labels only": LABELS, "warning signs": SIGNS, "other problems": OTHERS}
 LEAST_ERROR = 0.001

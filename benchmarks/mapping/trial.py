@@ -15,8 +15,8 @@ from benchmarks.mapping.peers.scikit_learn import ScikitLearn
 from benchmarks.mapping.problems import Case
 from shoalmap.acquisitions.design import latin_hypercube
 from shoalmap.acquisitions.learner import Learner
-from shoalmap.study.inputs import Point
-from shoalmap.study.space import Array
+from shoalmap.study.space.inputs import Point
+from shoalmap.study.space.space import Array
 
 TEST_POINTS = 16_384
 BASELINES = ("sklearn", "sklearn_sobol")

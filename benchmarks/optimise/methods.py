@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import Bounds, NonlinearConstraint, minimize
 
 from benchmarks.optimise.problems import Case
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 PEER_SLACK = 1e-6
 """COBYQA nears a limit from outside, so a peer may break one by this much. shoalmap may not."""

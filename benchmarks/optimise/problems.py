@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 STARTS = 3
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from benchmarks.optimise.methods import PEERS
 from benchmarks.optimise.problems import STARTS
 from benchmarks.optimise.trials import ACCURACIES, GRADIENTS, Result
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 Results = dict[str, list[Result]]
 CHECKPOINTS = (100, 200, 400, 800)

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.optimise.methods import PEERS, Trial, run
 from benchmarks.optimise.problems import STARTS, Case
-from shoalmap.study.space import Array
+from shoalmap.study.space.space import Array
 
 FOLDER = Path("build/benchmarks-optimise")
 ACCURACIES = (1e-1, 1e-3, 1e-5)

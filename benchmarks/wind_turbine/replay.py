@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from shoalmap.adapters.attempt import attempt
-from shoalmap.adapters.job import Job
-from shoalmap.study.loading import load_study
+from shoalmap.adapters.supervision.attempt import attempt
+from shoalmap.adapters.supervision.job import Job
+from shoalmap.study.spec.loading import load_study
 
 
 def main() -> None:

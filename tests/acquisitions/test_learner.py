@@ -41,7 +41,7 @@ def count_distinct(points):
 
 
 @pytest.fixture(scope="module")
-def taught():
+def told():
     learner = Learner(inputs=SQUARE, limits=LIMITS)
     study(learner, 10, 4)
     return learner
@@ -101,26 +101,26 @@ def test_a_finite_space_is_used_up_and_no_more():
     assert learner.predict([point for point, _ in runs]).feasible.tolist() == [out is not None for _, out in runs]
 
 
-def test_predictions(taught):
-    table = taught.predict(GRID.set_axis(GRID.index[::-1]), confidence=0.95)
+def test_predictions(told):
+    table = told.predict(GRID.set_axis(GRID.index[::-1]), confidence=0.95)
     assert table.index.equals(GRID.index[::-1])
     assert set(table) == {"p_runs", "p_feasible", "feasible", "safe"} | {
         name + end for name in ("gap", "load", "version") for end in ("", "_sd")
     }
     np.testing.assert_allclose(table.load, GRID.x + GRID.y, atol=0.02)
     assert TRUTH[table.safe.to_numpy()].mean() > 0.99 and table.safe.sum() > 0.8 * TRUTH.sum()
-    assert ((taught.limit_probabilities(GRID).load > 0.5) == (GRID.x + GRID.y <= 2.2)).mean() > 0.99
-    assert list(taught.predict([], outputs=["gap"])) == ["p_runs", "p_feasible", "feasible", "gap", "gap_sd"]
+    assert ((told.limit_probabilities(GRID).load > 0.5) == (GRID.x + GRID.y <= 2.2)).mean() > 0.99
+    assert list(told.predict([], outputs=["gap"])) == ["p_runs", "p_feasible", "feasible", "gap", "gap_sd"]
 
 
-def test_safe_points_are_feasible(taught):
-    points = taught.safe_points(50)
+def test_safe_points_are_feasible(told):
+    points = told.safe_points(50)
     assert count_distinct(points) == 50
     assert all(gap(point) > 0.1 and simulate(point)["load"] <= 2.2 for point in points)
 
 
-def test_cross_validation_is_aligned_with_the_runs(taught):
-    held, history = taught.cross_validation(), taught.history
+def test_cross_validation_is_aligned_with_the_runs(told):
+    held, history = told.cross_validation(), told.history
     np.testing.assert_allclose(held.means["load"], history.outputs["load"], atol=0.02)
     assert np.mean((held.p_runs > 0.5) == history.ran) > 0.7
 

@@ -14,10 +14,10 @@ import pytest
 
 from benchmarks.tally import wait_until
 from shoalmap import StudyError
-from shoalmap.adapters.attempt import ask_adapter, attempt
-from shoalmap.adapters.folder import RunFolder
-from shoalmap.adapters.job import Job
-from shoalmap.study.simulator_keys import SimulatorKeys
+from shoalmap.adapters.supervision.attempt import ask_adapter, attempt
+from shoalmap.adapters.supervision.folder import RunFolder
+from shoalmap.adapters.supervision.job import Job
+from shoalmap.study.spec.simulator import SimulatorKeys
 
 READ_Y = {"read": {"y": {"after": "y ="}}}
 
@@ -229,7 +229,7 @@ def test_a_failure_on_a_really_full_disk_is_lost(job, tmp_path, needs):
     needs("unshare", root=True)
     made = job(command=["sh", "-c", "cat /dev/zero > big 2> /dev/null"])
     os.mkdir(made.folder)  # noqa: PTH102
-    code = f"from shoalmap.adapters.attempt import *; o = attempt({made!r}); print(o.status, o.cause)"
+    code = f"from shoalmap.adapters.supervision.attempt import *; o = attempt({made!r}); print(o.status, o.cause)"
     mount = 'mount -t tmpfs -o size=1m none "$0" && exec "$@"'
     said = subprocess.check_output(
         ["unshare", "-m", "sh", "-c", mount, made.folder, sys.executable, "-c", code], text=True

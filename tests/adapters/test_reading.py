@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shoalmap import Crash, StudyError
+from shoalmap.adapters.command.reading import read_output
 from shoalmap.adapters.numbers import fixed
-from shoalmap.adapters.reading import read_output
-from shoalmap.study.simulator_keys import ReadRule
+from shoalmap.study.spec.reading import ReadRule
 
 LABEL = {"after": "y ="}
 

@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 import yaml
 
-from shoalmap.starting import copy_example, example_names
-from shoalmap.study.loading import StudyLoader
+from shoalmap.cli.starting import copy_example, example_names
+from shoalmap.study.spec.loading import StudyLoader
 from shoalmap.testing import check_adapter
 
 STUDY = "inputs: {x: {low: 0, high: 1}}\nbudget: 4\nsimulator: {python: 'model:f'}\n"

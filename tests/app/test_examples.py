@@ -10,9 +10,9 @@ from sklearn.metrics import f1_score
 
 import shoalmap
 from benchmarks.tally import SHOALMAP, wait_until
+from shoalmap.cli.starting import copy_example
 from shoalmap.examples.beam.beam import beam
 from shoalmap.examples.branin.branin import branin
-from shoalmap.starting import copy_example
 from shoalmap.testing import check_adapter
 
 

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shoalmap import StudyError, exchange, load
-from shoalmap.study.cells import guard, unguard
-from shoalmap.study.ledger import Ledger
-from shoalmap.study.loading import load_study
-from shoalmap.study.outcome import Outcome, Status
-from shoalmap.study.record import Record
+from shoalmap.study.ledger.ledger import Ledger
+from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.ledger.record import Record
+from shoalmap.study.spec.loading import load_study
+from shoalmap.study.tables.cells import guard, unguard
 
 INPUTS = {"height": {"low": 0, "high": 2000, "unit": "m"}, "kind": {"choices": ["steel", "alu"]}}
 CLEAN = "height,kind,sag\n0.25,steel,1234.5\n1.125,alu,-0.004\n1500,steel,\n"
@@ -289,7 +289,7 @@ def test_the_guard_can_be_undone(text):
 def test_export_loads_neither_pandas_nor_the_models(desk):
     desk.add(CLEAN)
     script = (
-        "import sys, shoalmap.exchange as e, shoalmap.study.loading as s;"
+        "import sys, shoalmap.tables.exchange as e, shoalmap.study.spec.loading as s;"
         f"e.export_runs(e.Results(s.load_study({str(desk.path)!r})), sys.stdout);"
         "assert not {'pandas', 'scipy', 'numpy'} & sys.modules.keys()"
     )

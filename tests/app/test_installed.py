@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).parents[2]
-SOURCES = ("app", "flows", "acquisitions", "adapters", "surrogates", "study", "examples")
+SOURCES = ("src", "app", "flows", "acquisitions", "adapters", "surrogates", "study", "examples")
 
 
 def call(*command, **options):

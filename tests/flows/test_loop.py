@@ -7,7 +7,7 @@ import pytest
 import shoalmap
 from benchmarks.tally import wait_until
 from shoalmap import StudyError
-from shoalmap.flows.backlog import seed_for
+from shoalmap.flows.loop.backlog import seed_for
 
 
 def points(results):

@@ -138,7 +138,7 @@ def test_our_own_server_has_a_password_and_ends_with_a_killed_driver(tally_study
         del study.env[name]
     study.hold()
     driver = study.start()
-    (server,) = wait_until(lambda: study.processes("shoalmap.flows.server"))
+    (server,) = wait_until(lambda: study.processes("shoalmap.flows.prefect.server"))
     assert (server.environ()["DO_NOT_TRACK"], server.environ()["PREFECT_SERVER_ANALYTICS_ENABLED"]) == ("1", "false")
     (address,) = {link.laddr for link in server.net_connections() if link.status == "LISTEN"}
     assert address.ip == "127.0.0.1"

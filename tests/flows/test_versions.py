@@ -21,7 +21,7 @@ def test_old_runs_are_kept_or_set_aside_only_when_the_user_says(tally_study):
 
     results = study.run(old_runs="set-aside")
     assert [run.id for run in results.set_aside] == [1, 2, 3, 4]
-    assert [run.id for run in results.teacher.taught] == [5, 6, 7, 8]
+    assert [run.id for run in results.sync.told] == [5, 6, 7, 8]
 
     script.write_text(original)
     study.edit(simulator={"env": {}})

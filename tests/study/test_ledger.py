@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from shoalmap import StudyError
-from shoalmap.study.labels import crashes_by_cause, labelled
-from shoalmap.study.ledger import Ledger
-from shoalmap.study.lock import StudyBusy, holder
-from shoalmap.study.outcome import Outcome, Status
-from shoalmap.study.record import Loss, Record, Stint
-from shoalmap.study.spec import Study
+from shoalmap.study.ledger.labels import crashes_by_cause, labelled
+from shoalmap.study.ledger.ledger import Ledger
+from shoalmap.study.ledger.lock import StudyBusy, holder
+from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.ledger.record import Loss, Record, Stint
+from shoalmap.study.spec.study import Study
 
 GOOD = Record(
     {"x": 0.1 + 0.2, "metal": "'; DROP TABLE runs"}, 7, Outcome(Status.OK, "", {"y": 1e-300}, "log", "node", 1, 2)

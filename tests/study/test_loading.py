@@ -1,7 +1,7 @@
 import pytest
 
 from shoalmap import StudyError
-from shoalmap.study.loading import load_study
+from shoalmap.study.spec.loading import load_study
 
 INPUTS = "inputs:\n  x: {low: 0, high: 1}\n"
 

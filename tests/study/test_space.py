@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from shoalmap import StudyError
-from shoalmap.study.problem import Problem
+from shoalmap.study.spec.problem import Problem
 
 INPUTS = {
     "x": {"low": -2, "high": 6},

@@ -10,8 +10,8 @@ import numpy as np
 import psutil
 
 from benchmarks.mapping.problems import Case
-from shoalmap.study.inputs import Point
-from shoalmap.study.space import Array
+from shoalmap.study.space.inputs import Point
+from shoalmap.study.space.space import Array
 
 NAMES = ("trieste", "aepsych")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), "1")

@@ -9,8 +9,8 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 from benchmarks.mapping.problems import Case
 from shoalmap.acquisitions.design import sobol_design
-from shoalmap.study.inputs import Point
-from shoalmap.study.space import Array
+from shoalmap.study.space.inputs import Point
+from shoalmap.study.space.space import Array
 
 CANDIDATES = 2048
 

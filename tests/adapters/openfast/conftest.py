@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from shoalmap.adapters.attempt import attempt
-from shoalmap.adapters.job import Job
 from shoalmap.adapters.openfast.simulator import OpenFAST
 from shoalmap.adapters.simulator import Run
-from shoalmap.study.loading import load_study
+from shoalmap.adapters.supervision.attempt import attempt
+from shoalmap.adapters.supervision.job import Job
+from shoalmap.study.spec.loading import load_study
 
 CHECKOUT = Path(__file__).parents[3]
 EXAMPLE = CHECKOUT / "examples" / "wind-turbine"

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from shoalmap.adapters.attempt import attempt
-from shoalmap.adapters.job import Job
 from shoalmap.adapters.openfast.series import Series
 from shoalmap.adapters.simulator import Lost
+from shoalmap.adapters.supervision.attempt import attempt
+from shoalmap.adapters.supervision.job import Job
 
 CASES = "tools/rosco/Examples/Test_Cases"
 REFERENCE_TURBINE = {"ShftTilt": None, "PreCone": None}

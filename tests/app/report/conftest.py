@@ -3,10 +3,10 @@ import pytest
 import yaml
 
 import shoalmap
-from shoalmap.study.ledger import Ledger
-from shoalmap.study.loading import load_study
-from shoalmap.study.outcome import Outcome, Status
-from shoalmap.study.record import Record
+from shoalmap.study.ledger.ledger import Ledger
+from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.ledger.record import Record
+from shoalmap.study.spec.loading import load_study
 
 
 @pytest.fixture

@@ -18,10 +18,10 @@ from shoalmap.report.timing import Timing
 from shoalmap.report.validation import Validation
 from shoalmap.report.verdict import judge
 from shoalmap.report.words import number, percent
-from shoalmap.study.inputs import Input
-from shoalmap.study.ledger import Ledger
-from shoalmap.study.outcome import Outcome, Status
-from shoalmap.study.record import Record, Stint
+from shoalmap.study.ledger.ledger import Ledger
+from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.ledger.record import Record, Stint
+from shoalmap.study.space.inputs import Input
 
 
 def test_numbers_are_short_and_a_share_is_never_rounded_to_certainty():

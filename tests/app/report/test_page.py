@@ -14,8 +14,8 @@ from playwright.sync_api import sync_playwright
 import shoalmap
 from shoalmap.report import map_png
 from shoalmap.report.page import Page
-from shoalmap.study.outcome import Outcome, Status
-from shoalmap.study.record import Stint
+from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.ledger.record import Stint
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 

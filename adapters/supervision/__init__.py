@@ -1,0 +1,1 @@
+"""Carry out one attempt exactly once, and say what happened."""

@@ -1,0 +1,1 @@
+"""Dask: pools of workers, queues, and sending runs to them."""

@@ -1,0 +1,1 @@
+"""The loop that every goal and interface shares."""

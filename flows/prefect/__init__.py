@@ -1,0 +1,1 @@
+"""Prefect: the flow, its tasks, tracking and the private server."""

@@ -1,0 +1,1 @@
+"""Versions of the simulator, so that their results never mix unnoticed."""

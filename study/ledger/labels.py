@@ -1,0 +1,68 @@
+"""The labels that depend on the study's keys: an implausible or a missing output makes a finished run a crash.
+
+The ledger keeps outcomes as reported and these are worked out on reading, so mending a key relabels old runs.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from shoalmap.study.ledger.outcome import Kind, Outcome, Status
+from shoalmap.study.ledger.record import Record
+from shoalmap.study.spec.study import Study
+
+
+class Labeller:
+    def __init__(self, study: Study) -> None:
+        self._needed = list(study.needed_outputs)
+        self._plausible = study.simulator.plausible if study.simulator else {}
+        self.produced: dict[int | None, set[str]] = defaultdict(set)
+        """The outputs that each version of the simulator has been seen to give."""
+
+    def see(self, record: Record) -> bool:
+        """Note the run's outputs. True if one is new, which may change earlier labels."""
+        known = self.produced[record.simulator]
+        news = not known.issuperset(record.outcome.outputs)
+        known.update(record.outcome.outputs)
+        return news
+
+    def label(self, record: Record) -> Record:
+        fault = self._fault(record) if record.outcome.status is Status.OK else None
+        if fault is None:
+            return record
+        kind, cause = fault
+        return replace(record, outcome=replace(record.outcome, status=Status.CRASHED, cause=cause, kind=kind))
+
+    def _fault(self, record: Record) -> tuple[Kind, str] | None:
+        outputs = record.outcome.outputs
+        for name, limit in self._plausible.items():
+            if name in outputs and not limit.holds(outputs[name]):
+                return Kind.BAD_OUTPUT, f"implausible {name}: {outputs[name]:.4e}"
+        if record.simulator is None:
+            return None
+        produced = self.produced[record.simulator]
+        if not outputs and (produced or self._needed):
+            return Kind.MISSING_OUTPUT, "missing output: it gave none"
+        # An output that no run gives is the study's mistake, not the point's.
+        missing = [name for name in self._needed if name in produced and name not in outputs]
+        return (Kind.MISSING_OUTPUT, f"missing output {missing[0]}") if missing else None
+
+
+def labelled(study: Study, records: list[Record]) -> list[Record]:
+    labeller = Labeller(study)
+    for record in records:
+        labeller.see(record)
+    return [labeller.label(record) for record in records]
+
+
+def kind_of(cause: str) -> str:
+    """`cause` without the figures that differ from run to run."""
+    return re.sub(r"(?<![\w.])-?\d+(\.\d+([eE][-+]?\d+)?|[eE][-+]?\d+)", "#", cause) or "no cause given"
+
+
+def crashes_by_cause(outcomes: Iterable[Outcome]) -> dict[str, int]:
+    """The commonest first."""
+    return dict(
+        Counter(kind_of(outcome.cause) for outcome in outcomes if outcome.status is Status.CRASHED).most_common()
+    )

@@ -1,0 +1,1 @@
+"""The inputs, and the unit cube on which the models see them."""

@@ -1,0 +1,144 @@
+"""The keys of a study that say what to learn. They are all that a `Learner` needs."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+
+from shoalmap.study.space.inputs import Input, Value
+from shoalmap.study.spec.section import ANY_CASE, OneOrMore, Section
+
+if TYPE_CHECKING:
+    from shoalmap.study.space.space import Space
+
+MAX_COLUMNS = 50
+MAX_RUNS = 20_000
+RESERVED_NAMES = ("run", "seed", "status", "cause", "p_runs", "p_feasible", "feasible", "safe")
+"""Columns of the tables that shoalmap writes."""
+
+
+class Limit(Section):
+    """The range that an output must lie in: `min`, `max` or both."""
+
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("give min, max or both.")
+        if self.lower >= self.upper:
+            raise ValueError(f"min ({self.lower:g}) is not below max ({self.upper:g}). Swap or widen them.")
+        return self
+
+    @property
+    def lower(self) -> float:
+        return float("-inf") if self.min is None else self.min
+
+    @property
+    def upper(self) -> float:
+        return float("inf") if self.max is None else self.max
+
+    def holds(self, value: Any) -> Any:
+        """Whether a number, or each in an array, is in the range. NaN is not."""
+        return (value >= self.lower) & (value <= self.upper)
+
+
+class Problem(Section):
+    """The inputs, what makes a point feasible, and how to search."""
+
+    inputs: dict[str, Input]
+    require: OneOrMore = ()
+    """Rules on the inputs that are known beforehand. Points that break one are never simulated."""
+    limits: dict[str, Limit] = Field(default_factory=dict)
+    """The range that each named output must lie in."""
+    minimize: str | None = None
+    """The output to make as small as possible. Leave out to map the region."""
+    maximize: str | None = None
+    """The output to make as large as possible."""
+    start: dict[str, Value] | None = None
+    """A design to begin optimising from."""
+    crash_handling: Annotated[Literal["constrain", "screen", "penalty"], ANY_CASE] = "constrain"
+    """How the trust region keeps away from crashes."""
+    budget: Annotated[int, Field(gt=0, le=MAX_RUNS)] | None = None
+    """Simulator runs in all, earlier ones included."""
+    initial: PositiveInt | None = None
+    """Points in the first, space-filling design."""
+    replicates: PositiveInt = 1
+    """Runs at each point, each with a seed of its own."""
+    min_success: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    """The share of seeds that must succeed for a point to be feasible."""
+    warning_sign: str = "auto"
+    """An output that foretells crashes, `auto` to look for one, or `none`."""
+    stop_at_error: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Stop mapping once the estimated error is this small."""
+    strategy: Annotated[str, ANY_CASE] = "auto"
+    """How the next points are chosen."""
+    seed: NonNegativeInt = 0
+    """The same seed gives the same study."""
+
+    @field_validator("inputs")
+    @classmethod
+    def _usable_inputs(cls, inputs: dict[str, Input]) -> dict[str, Input]:
+        for name in inputs:
+            if name in RESERVED_NAMES:
+                raise ValueError(f"'{name}' is a column that shoalmap writes itself. Rename the input.")
+        columns = sum(spec.width for spec in inputs.values())
+        if not columns:
+            raise ValueError("nothing varies. Give at least one input a range or choices.")
+        if columns > MAX_COLUMNS:
+            raise ValueError(
+                f"found {columns} varying inputs (each of three or more choices counts as one), "
+                f"and the limit is {MAX_COLUMNS}. Fix some with value."
+            )
+        return inputs
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.minimize and self.maximize:
+            raise ValueError("minimize and maximize are both given. Keep one.")
+        if self.stop_at_error and self.objective:
+            raise ValueError("stop_at_error: this applies to mapping. Remove it, or remove minimize or maximize.")
+        if self.budget and self.budget < self.replicates:
+            raise ValueError(f"budget: {self.budget} runs cannot hold {self.replicates} replicates. Raise it.")
+        if self.require:
+            import numpy as np
+
+            self.space.allowed(np.full((1, self.space.dimension), 0.5))
+        if self.start is not None:
+            self._check_start(self.start)
+        return self
+
+    def _check_start(self, start: dict[str, Any]) -> None:
+        if not self.objective:
+            raise ValueError("start: this applies to optimising. Add minimize or maximize, or remove it.")
+        try:
+            point = self.space.accept(start)
+        except ValueError as error:
+            raise ValueError(f"start: {error}") from None
+        if outside := self.space.out_of_bounds(point):
+            name, (low, high) = outside[0], self.inputs[outside[0]].bounds
+            raise ValueError(f"start: {name} is {point[name]:g}. Move it within {low:g} to {high:g}.")
+        if not self.space.allows(point):
+            raise ValueError("start: it breaks a require rule. Move it, or leave it out.")
+
+    @cached_property
+    def space(self) -> "Space":
+        # Imported here because commands that only read the ledger should not wait for NumPy.
+        from shoalmap.study.space.space import Space
+
+        return Space(self.inputs, self.require)
+
+    @property
+    def objective(self) -> str | None:
+        return self.minimize or self.maximize
+
+    @property
+    def needed_outputs(self) -> dict[str, str]:
+        """Each output that a surviving run must give, with the key that asks for it."""
+        needed = {name: f"limits.{name}" for name in self.limits}
+        if self.objective:
+            needed[self.objective] = "minimize" if self.minimize else "maximize"
+        if self.warning_sign not in ("auto", "none"):
+            needed[self.warning_sign] = "warning_sign"
+        return needed

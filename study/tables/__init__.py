@@ -1,0 +1,1 @@
+"""Numbers and tables in the files that solvers and people write."""
