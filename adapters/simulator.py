@@ -45,6 +45,14 @@ class Lost(Failure):
 
 
 @dataclass(frozen=True)
+class Missing:
+    """Stands for an output that a run did not give. That is a crash only if the study needs it, or no other came."""
+
+    why: str
+    kind: Kind = Kind.MISSING_OUTPUT
+
+
+@dataclass(frozen=True)
 class Run:
     """One run's folder, seed and cores."""
 

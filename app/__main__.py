@@ -1,3 +1,3 @@
-from shoalmap.cli.commands import main
+from shoalmap.cli import main
 
 main()

@@ -4,17 +4,18 @@ import csv
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from shoalmap.adapters.numbers import NUMBER, read_number
-from shoalmap.adapters.simulator import Crash
+from shoalmap.adapters.simulator import Crash, Missing
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind
 from shoalmap.study.spec.reading import ReadRule
 
+OUTPUTS = "outputs.json"
 _REDUCERS: dict[str, Callable[[list[float]], float]] = {
     "min": min,
     "max": max,
@@ -30,6 +31,21 @@ _VALUE = re.compile(
 
 def read_text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def read_outputs(rules: Mapping[str, ReadRule], folder: Path) -> Mapping[str, Any]:
+    """What `rules` find in a run's folder or, without rules, what outputs.json holds."""
+    if not rules:
+        outputs = parse_json(read_text(folder / OUTPUTS), OUTPUTS) if (folder / OUTPUTS).is_file() else {}
+        if not isinstance(outputs, dict):
+            raise StudyError(f'{OUTPUTS} must hold one object of names and numbers, such as {{"stress": 1.5}}.')
+        return outputs
+    return {
+        name: read_output(name, rule, read_text(folder / rule.file))
+        if (folder / rule.file).is_file()
+        else Missing(f"{rule.file} was not written", Kind.MISSING_FILE)
+        for name, rule in rules.items()
+    }
 
 
 def read_output(name: str, rule: ReadRule, text: str) -> float:

@@ -10,16 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from shoalmap.adapters.code import script_files
-from shoalmap.adapters.command.reading import parse_json, read_output, read_text
+from shoalmap.adapters.command.reading import OUTPUTS, read_outputs
 from shoalmap.adapters.command.templates import Templates
 from shoalmap.adapters.placing import place_of, preparing
 from shoalmap.adapters.simulator import Crash, Lost, Run, Simulator
 from shoalmap.adapters.supervision.folder import CONTROL, write_json
 from shoalmap.study.errors import StudyError
-from shoalmap.study.ledger.outcome import Kind
 from shoalmap.study.spec.simulator import LOG, LogPattern, SimulatorKeys
 
-OUTPUTS = "outputs.json"
 EXIT_CODES = f"{CONTROL}/exit_codes.json"
 TextOf = Callable[[str], str | None]
 """The text of a file in the run's folder, or None if it is not there."""
@@ -52,7 +50,9 @@ class CommandSimulator(Simulator):
 
     def reread(self, point: dict[str, Any], run: Run) -> Mapping[str, Any]:
         codes = json.loads((run.dir / EXIT_CODES).read_text()) if (run.dir / EXIT_CODES).exists() else []
-        text_of = cache(lambda file: read_text(run.dir / file) if (run.dir / file).is_file() else None)
+        text_of = cache(
+            lambda file: (run.dir / file).read_text("utf-8-sig", "replace") if (run.dir / file).is_file() else None
+        )
         if line := _first_match(self._keys.retry_if, text_of):
             raise Lost(f"its log says: {line}")
         try:
@@ -68,7 +68,7 @@ class CommandSimulator(Simulator):
         for sign in self._keys.crash_unless:
             if not _first_match([sign], text_of):
                 raise Crash(f"cut-off output: {sign.file} lacks '{sign.pattern}'")
-        return self._outputs(text_of)
+        return read_outputs(self._keys.read, run.dir)
 
     def check(self, point: dict[str, Any]) -> None:
         names = self._names(point, Run(self.study_dir, 1, self._keys.cores))
@@ -142,18 +142,6 @@ class CommandSimulator(Simulator):
         if not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise StudyError(f"simulator.links: '{name}' lies in a link, so runs would share it. List it under files.")
         return folder / name
-
-    def _outputs(self, text_of: TextOf) -> Mapping[str, Any]:
-        if not self._keys.read:
-            text = text_of(OUTPUTS)
-            outputs = {} if text is None else parse_json(text, OUTPUTS)
-            if not isinstance(outputs, dict):
-                raise StudyError(f'{OUTPUTS} must hold one object of names and numbers, such as {{"stress": 1.5}}.')
-            return outputs
-        for name, rule in self._keys.read.items():
-            if text_of(rule.file) is None:
-                raise Crash(f"missing output {name}: {rule.file} was not written", kind=Kind.MISSING_FILE)
-        return {name: read_output(name, rule, text_of(rule.file) or "") for name, rule in self._keys.read.items()}
 
 
 def _first_match(signs: Iterable[LogPattern], text_of: TextOf) -> str | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from shoalmap.adapters.numbers import parse_number, read_number
-from shoalmap.adapters.simulator import Crash, Lost, Run
+from shoalmap.adapters.simulator import Crash, Lost, Missing, Run
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.spec.problem import RESERVED_NAMES
@@ -37,7 +37,7 @@ _PROBE_BYTES = 1 << 18
 def verdict_of(action: Callable[[], Any], point: Mapping[str, Any], run: Run, *, live: bool = True) -> Outcome:
     """Call `action`, which runs user code. Unless `live`, the run ended earlier and its log is left as it is."""
     try:
-        return Outcome(Status.OK, outputs=_numbers(action(), point))
+        return _succeeded(action(), point)
     except (Exception, SystemExit) as error:
         explained = isinstance(error, Crash | Lost | StudyError)
         if live and (not explained or error.__cause__):
@@ -81,27 +81,28 @@ def disk_is_full(folder: Path) -> bool:
     return False
 
 
-def _numbers(returned: Any, point: Mapping[str, Any]) -> dict[str, float]:
-    """The numeric outputs. Words, lists and echoes of the inputs are passed over."""
-    if returned is None:
-        return {}
-    if not hasattr(returned, "items"):
+def _succeeded(returned: Any, point: Mapping[str, Any]) -> Outcome:
+    """The outcome of a run that returned. Words and lists among its outputs are passed over."""
+    if returned is not None and not hasattr(returned, "items"):
         raise StudyError(f'the simulator returned a {type(returned).__name__}. Return a dict, such as {{"y": 1.5}}.')
-    outputs = {}
-    for key, value in returned.items():
+    outputs, missing = {}, {}
+    for key, value in () if returned is None else returned.items():
         name = str(key)
-        number = _number(name, value)
-        if number is None or (name in point and point[name] == number):
-            continue
-        if not math.isfinite(number):
-            raise Crash(f"output {name} is {'NaN' if math.isnan(number) else 'infinite'}")
-        outputs[f"{name}_output" if name in point or name in RESERVED_NAMES else name] = number
-    return outputs
+        stored = f"{name}_output" if name in point or name in RESERVED_NAMES else name
+        if value is None or isinstance(value, Missing):
+            missing[stored] = value or Missing("it is null")
+        elif (number := _number(name, value)) is not None and not (name in point and point[name] == number):
+            if not math.isfinite(number):
+                raise Crash(f"output {name} is {'NaN' if math.isnan(number) else 'infinite'}", kind=Kind.BAD_OUTPUT)
+            outputs[stored] = number
+    if missing and not outputs:
+        name, gap = next(iter(missing.items()))
+        raise Crash(f"missing output {name}: {gap.why}", kind=gap.kind)
+    kind = Kind.MISSING_FILE if any(gap.kind is Kind.MISSING_FILE for gap in missing.values()) else Kind.OTHER
+    return Outcome(Status.OK, outputs=outputs, kind=kind, missing={name: gap.why for name, gap in missing.items()})
 
 
 def _number(name: str, value: Any) -> float | None:
-    if value is None:
-        raise Crash(f"missing output {name}: it is null")
     if isinstance(value, str):
         return read_number(value, name) if set(value.strip()) == {"*"} else parse_number(value)
     if getattr(value, "size", None) == 1:

@@ -1,1 +1,16 @@
-"""The command line."""
+"""The command line. Each command imports what it needs, so that help and `status` answer at once."""
+
+import sys
+
+from shoalmap.cli import checking, results, running, tables  # noqa: F401  Each adds its commands.
+from shoalmap.cli.common import app
+from shoalmap.study.errors import StudyError
+
+
+def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        app(prog_name="shoalmap")
+    except (StudyError, OSError) as error:
+        print(f"shoalmap: {error}", file=sys.stderr)
+        sys.exit(2)

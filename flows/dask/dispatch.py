@@ -17,7 +17,6 @@ from shoalmap.flows.dask.workers import Worker, WorkerAdmission
 from shoalmap.flows.versions.fingerprint import Setup
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Outcome, Status
-from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.loading import StudyFile
 from shoalmap.study.spec.simulator import LOG
 
@@ -82,15 +81,15 @@ class Dispatcher:
         ]
         return min(free, key=lambda worker: (worker.host != preferred_host, len(worker.runs)), default=None)
 
-    def submit(self, record: Record, worker: Worker) -> None:
-        assert self._client is not None and record.seed is not None
-        job = self._setup.job(Path(str(record.folder(self._file.results))), record.point, record.seed)
+    def submit(self, run: int, job: Job, worker: Worker) -> None:
+        """`run` is any number by which the caller will know the outcome."""
+        assert self._client is not None
         # A key that Dask has seen would return that call's result.
-        key = f"run-{self._name}-{record.id}-{record.attempt}-{uuid.uuid4().hex[:6]}"
+        key = f"run-{self._name}-{Path(job.folder).name}-{uuid.uuid4().hex[:6]}"
         future = self._client.submit(attempt, worker.own(job), key=key, workers=[worker.address], pure=False)
-        self._tasks[record.id] = _Task(future, worker, job)
-        worker.runs.add(record.id)
-        future.add_done_callback(lambda done: self._ended.put((record.id, done)))
+        self._tasks[run] = _Task(future, worker, job)
+        worker.runs.add(run)
+        future.add_done_callback(lambda done: self._ended.put((run, done)))
 
     def tend(self, demand: int) -> None:
         """Keep as many workers as `demand` runs need, and learn of those that came or went."""

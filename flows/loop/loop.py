@@ -195,7 +195,9 @@ class StudyLoop:
             if at == 0:
                 self._setup.check_unchanged()
             record = backlog.start(record, worker.host)
-            cluster.submit(record, worker)
+            cluster.submit(
+                record.id, self._setup.job(self._folder(record).path, record.point, record.seed or 0), worker
+            )
             for observer in self._observers:
                 observer.attempt_started(record)
 

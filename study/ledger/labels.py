@@ -41,6 +41,9 @@ class Labeller:
                 return Kind.BAD_OUTPUT, f"implausible {name}: {outputs[name]:.4e}"
         if record.simulator is None:
             return None
+        for name in self._needed:
+            if why := record.outcome.missing.get(name):
+                return Kind.MISSING_OUTPUT, f"missing output {name}: {why}"
         produced = self.produced[record.simulator]
         if not outputs and (produced or self._needed):
             return Kind.MISSING_OUTPUT, "missing output: it gave none"

@@ -68,7 +68,7 @@ class Ledger:
 
     def update(self, records: Iterable[Record]) -> None:
         with self.transaction():
-            self._db.executemany(f"INSERT OR REPLACE INTO runs VALUES ({','.join('?' * 16)})", map(_row, records))
+            self._db.executemany(f"INSERT OR REPLACE INTO runs VALUES ({','.join('?' * 17)})", map(_row, records))
 
     def losses(self) -> list[Loss]:
         return [
@@ -151,13 +151,22 @@ def _row(record: Record) -> tuple[Any, ...]:
         *(record.id, json.dumps(record.point), record.seed, record.round, record.attempt, record.simulator),
         *(record.set_aside, outcome.status.value, outcome.cause, json.dumps(dict(outcome.outputs))),
         *(outcome.log_tail, outcome.host, outcome.started, outcome.ended),
-        *(outcome.kind.value, json.dumps(dict(outcome.hints))),
+        *(outcome.kind.value, json.dumps(dict(outcome.hints)), json.dumps(dict(outcome.missing))),
     )
 
 
 def _record(row: tuple[Any, ...]) -> Record:
-    run, point, seed, round_, attempt, simulator, set_aside, status, cause, outputs, *rest, kind, hints = row
-    outcome = replace(
-        Outcome(Status(status), cause, json.loads(outputs), *rest), kind=Kind(kind), hints=json.loads(hints)
+    run, point, seed, round_, attempt, simulator, set_aside, status, cause, outputs, *rest = row
+    log_tail, host, started, ended, kind, hints, missing = rest
+    outcome = Outcome(
+        Status(status),
+        cause,
+        json.loads(outputs),
+        log_tail,
+        host,
+        started,
+        ended,
+        Kind(kind),
+        *map(json.loads, (hints, missing)),
     )
     return Record(json.loads(point), seed, outcome, run, round_, attempt, simulator, bool(set_aside))

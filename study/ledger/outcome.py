@@ -58,6 +58,8 @@ class Outcome:
 
     They prove nothing, and successes have them too: a line that a success printed is harmless.
     """
+    missing: Mapping[str, str] = field(default_factory=dict)
+    """Outputs that the simulator names and this run did not give, each with why. Only a needed one makes a crash."""
 
     @property
     def is_result(self) -> bool:

@@ -1,0 +1,58 @@
+"""The commands that read or write tables."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shoalmap.cli.common import Dir, Study, app, results_of, study_file
+
+
+@app.command()
+def export(
+    study: Study,
+    dir: Dir = None,
+    set_aside: Annotated[bool, typer.Option("--set-aside", help="Write the runs that were set aside.")] = False,
+) -> None:
+    """Write every run as CSV."""
+    from shoalmap.tables.exchange import export_runs
+
+    export_runs(results_of(study, dir), sys.stdout, set_aside=set_aside)
+
+
+@app.command()
+def predict(
+    study: Study,
+    points: Annotated[Path, typer.Argument(help="A CSV or Excel file with a column for each input.")],
+    dir: Dir = None,
+    confidence: Annotated[float | None, typer.Option(help="Add the column `safe`, at this confidence.")] = None,
+) -> None:
+    """Write predictions for a table of points as CSV."""
+    from shoalmap.tables.exchange import predict_points
+
+    predict_points(results_of(study, dir), points, sys.stdout, confidence=confidence)
+
+
+@app.command("import")
+def import_(
+    study: Study, runs: Annotated[Path, typer.Argument(help="A CSV or Excel file of runs.")], dir: Dir = None
+) -> None:
+    """Add runs that were made elsewhere."""
+    from shoalmap.tables.exchange import import_runs
+
+    print(import_runs(study_file(study, dir), runs))
+
+
+@app.command()
+def ask(
+    study: Study,
+    count: Annotated[int, typer.Option("-n", "--count", min=1, help="How many points.")] = 1,
+    dir: Dir = None,
+    safe: Annotated[float | None, typer.Option(help="Draw points that are feasible at this confidence.")] = None,
+    afresh: Annotated[bool, typer.Option("--afresh", help="Forget earlier points that were not imported.")] = False,
+) -> None:
+    """Write the next points to run by hand as CSV."""
+    from shoalmap.tables.exchange import ask_points
+
+    ask_points(study_file(study, dir), count, sys.stdout, safe=safe, afresh=afresh)
