@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined, TemplateError, TemplateSyntaxError, meta
 
-from shoalmap.adapters.numbers import fixed
+from shoalmap.adapters.command.spelling import fixed
 from shoalmap.study.errors import StudyError, suggest
 
 _MATHS = ("pi", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "radians", "degrees", "floor", "ceil")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from shoalmap import Crash, StudyError
 from shoalmap.adapters.command.reading import read_output
-from shoalmap.adapters.numbers import fixed
+from shoalmap.adapters.command.spelling import fixed
 from shoalmap.study.spec.reading import ReadRule
 
 LABEL = {"after": "y ="}
