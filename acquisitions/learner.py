@@ -63,6 +63,11 @@ class Learner:
             size = min(size, max(problem.budget // problem.replicates // 3, 2))
         return problem.initial or size
 
+    @property
+    def first_round(self) -> int:
+        """How many points the first round should hold at least."""
+        return 0 if self.problem.objective else self.initial
+
     def tell(self, point: Mapping[str, Any], outputs: Mapping[str, Any] | None) -> None:
         """Record a run. `outputs` is None if it crashed; NaN or infinity in any output is a crash too."""
         if len(self._runs) >= MAX_RUNS:

@@ -35,6 +35,14 @@ class LearnerSync:
             if self.labeller.see(record):
                 self._learner = None
 
+    def forget(self, run_ids: Iterable[int]) -> None:
+        """Drop runs that turned out not to be results after all. The learner is rebuilt without them."""
+        gone = set(run_ids)
+        kept = [record for record in self._results if record.id not in gone]
+        if len(kept) < len(self._results):
+            self._results, self._learner = kept, None
+            self.told, self.passed_over = [], {}
+
     @property
     def learner(self) -> "Learner":
         if self._learner is None:
