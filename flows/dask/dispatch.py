@@ -74,12 +74,16 @@ class Dispatcher:
     def free_slots(self) -> int:
         return max(self._slots - len(self._tasks), 0)
 
-    def place(self, preferred_host: str) -> Worker | None:
-        """A worker with a free slot and the time for a run."""
+    def place(self, preferred_host: str, avoid: str = "") -> Worker | None:
+        """A worker with a free slot and the time for a run. It is on the host `avoid` only if no other is free."""
         free = [
             worker for worker in self._workers.values() if len(worker.runs) < worker.slots and self._has_time(worker)
         ]
-        return min(free, key=lambda worker: (worker.host != preferred_host, len(worker.runs)), default=None)
+        return min(
+            free,
+            key=lambda worker: (worker.host == avoid, worker.host != preferred_host, len(worker.runs)),
+            default=None,
+        )
 
     def submit(self, run: int, job: Job, worker: Worker) -> None:
         """`run` is any number by which the caller will know the outcome."""
