@@ -67,7 +67,9 @@ def run_trial(case: Case, method: str, seed: int, batch: int = 1, checkpoints: t
         with closing(outside.Outside(case, seed, method)) as peer:
             return _follow(case, peer, seed, batch, checkpoints, peer.cpu_time)
     if method in BASELINES:
-        learner: Any = ScikitLearn(case, seed, active=method == "sklearn")
+        learner: Any = ScikitLearn(
+            case.problem, seed, method == "sklearn", noisy=bool(case.noise) or case.replicates > 1
+        )
     else:
         learner = our_learner(case, seed, strategy=method)
     return _follow(case, learner, seed, batch, checkpoints, time.process_time)
