@@ -23,6 +23,7 @@ CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 ALTER TABLE runs ADD COLUMN kind TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN hints TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE runs ADD COLUMN missing TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE runs ADD COLUMN correction TEXT;
 ALTER TABLE losses ADD COLUMN kind TEXT NOT NULL DEFAULT '';
 ALTER TABLE losses ADD COLUMN log_tail TEXT NOT NULL DEFAULT '';
 UPDATE runs SET kind = kind_in_format_1(status, cause) WHERE attempt > 0;
@@ -43,14 +44,15 @@ _KINDS_IN_FORMAT_1 = {
     Kind.BAD_OUTPUT: r"cut-off output|output .* (is NaN|is infinite|is complex|overflowed)",
     Kind.EXIT: r"exit code \d|signal \d|.* \(SIG[A-Z]+\)$|\w*(Error|Exception|Exit): ",
 }
+_JUDGED_BY_WORDS_IN_FORMAT_1 = ("no licence", "the queue ended the job", "the file system failed")
 
 
-def migrate(connection: sqlite3.Connection, version: int) -> None:
-    """Bring a ledger of format `version`, or an empty file, to the present format: wholly or not at all."""
-    if version < FORMAT_VERSION:
+def migrate(connection: sqlite3.Connection, version: int, target: int = FORMAT_VERSION) -> None:
+    """Bring a ledger of format `version`, or an empty file, to a later format: wholly or not at all."""
+    if version < target:
         connection.create_function("kind_in_format_1", 2, lambda *texts: _kind_in_format_1(*texts).value)
-        steps = "".join(_STEPS[version:])
-        connection.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+        steps = "".join(_STEPS[version:target])
+        connection.executescript(f"BEGIN; {steps} PRAGMA user_version = {target}; COMMIT;")
 
 
 def outcome_from(fields: dict[str, Any]) -> Outcome:
@@ -63,4 +65,6 @@ def _kind_in_format_1(status: str, cause: str) -> Kind:
     otherwise = {Status.CRASHED: Kind.DECLARED, Status.LOST: Kind.MACHINE}.get(Status(status))
     if otherwise is None:
         return Kind.OTHER
+    if status == Status.LOST and cause in _JUDGED_BY_WORDS_IN_FORMAT_1:
+        return Kind.DOUBTED
     return next((kind for kind, text in _KINDS_IN_FORMAT_1.items() if re.match(text, cause)), otherwise)

@@ -7,7 +7,7 @@ from shoalmap import StudyError
 from shoalmap.study.ledger.labels import crashes_by_cause, labelled
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.lock import StudyBusy, holder
-from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.ledger.record import Loss, Record, Stint
 from shoalmap.study.spec.study import Study
 
@@ -61,7 +61,7 @@ def test_format_1_opens_whole(tmp_path):
         ok = Outcome(Status.OK, "", {"y": 0.5}, "y = 0.5", "node1", 10.0, 12.5)
         assert ledger.records() == [Record({"x": 0.25, "metal": "tin"}, 77, ok, 1, 1, 2, 0)]
         assert [record.outcome.cause for record in ledger.records(set_aside=True)] == ["exit code 3"]
-        assert ledger.losses() == [Loss(1, 1, "no licence", "node1", 9.0)]
+        assert ledger.losses() == [Loss(1, 1, "no licence", "node1", 9.0, Kind.DOUBTED)]
         assert ledger.stints() == [Stint(8.0, 13.0, 2, 10.0, 0.5, "interrupted")]
         assert ledger.asked() == [{"x": 0.5, "metal": "tin"}]
 
