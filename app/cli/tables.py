@@ -16,7 +16,7 @@ def export(
     set_aside: Annotated[bool, typer.Option("--set-aside", help="Write the runs that were set aside.")] = False,
 ) -> None:
     """Write every run as CSV."""
-    from shoalmap.tables.exchange import export_runs
+    from shoalmap.tables.exporting import export_runs
 
     export_runs(results_of(study, dir), sys.stdout, set_aside=set_aside)
 
@@ -29,19 +29,29 @@ def predict(
     confidence: Annotated[float | None, typer.Option(help="Add the column `safe`, at this confidence.")] = None,
 ) -> None:
     """Write predictions for a table of points as CSV."""
-    from shoalmap.tables.exchange import predict_points
+    from shoalmap.tables.predicting import predict_points
 
     predict_points(results_of(study, dir), points, sys.stdout, confidence=confidence)
 
 
 @app.command("import")
 def import_(
-    study: Study, runs: Annotated[Path, typer.Argument(help="A CSV or Excel file of runs.")], dir: Dir = None
+    study: Study,
+    runs: Annotated[Path, typer.Argument(help="A CSV or Excel file of runs.")],
+    dir: Dir = None,
+    is_own: Annotated[
+        bool | None,
+        typer.Option(
+            "--correct/--add",
+            help="The export is this study's and corrects it, or another's and only adds.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
-    """Add runs that were made elsewhere."""
-    from shoalmap.tables.exchange import import_runs
+    """Add runs that were made elsewhere, or correct runs from an edited export."""
+    from shoalmap.tables.importing import import_runs
 
-    print(import_runs(study_file(study, dir), runs))
+    print(import_runs(study_file(study, dir), runs, is_own=is_own))
 
 
 @app.command()
@@ -53,6 +63,6 @@ def ask(
     afresh: Annotated[bool, typer.Option("--afresh", help="Forget earlier points that were not imported.")] = False,
 ) -> None:
     """Write the next points to run by hand as CSV."""
-    from shoalmap.tables.exchange import ask_points
+    from shoalmap.tables.asking import ask_points
 
     ask_points(study_file(study, dir), count, sys.stdout, safe=safe, afresh=afresh)

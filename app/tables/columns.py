@@ -94,6 +94,9 @@ class Block:
         self.cells: list[Sequence[str]] = list(zip_longest(*(cells for _, cells in rows), fillvalue=""))
         self.cells += [("",) * len(rows)] * (len(self.sheet.headings) - len(self.cells))
 
+    def without(self, numbers: Collection[int]) -> "Block":
+        return Block(self._columns, [row for row in self.rows if row[0] not in numbers])
+
     def fault(self, row: int, column: int, why: object) -> StudyError:
         return self.sheet.fault(self.rows[row][0], column, why)
 
@@ -112,15 +115,15 @@ class Block:
         # Semicolons are the custom where 1.234 is a whole number.
         return usual if usual or self.sheet.separator == ";" else Notation(frozenset("."))
 
-    def inputs(self) -> dict[str, list[Any]]:
-        """One column of plain values for each input, fixed ones too."""
+    def inputs(self, *, gaps: bool = False) -> dict[str, list[Any]]:
+        """One column of plain values for each input, fixed ones too. With `gaps`, an empty cell gives None."""
         places = self._columns.places
         return {
-            name: self._input(spec, places[name]) if name in places else [spec.value] * len(self.rows)
+            name: self._input(spec, places[name], gaps) if name in places else [spec.value] * len(self.rows)
             for name, spec in self._columns.inputs.items()
         }
 
-    def _input(self, spec: Input, column: int) -> list[Any]:
+    def _input(self, spec: Input, column: int, gaps: bool) -> list[Any]:
         cells, notation = self.cells[column], self.notation(column)
         if spec.low is not None and not spec.integer:
             numbers = notation.read_plain(cells)
@@ -134,7 +137,7 @@ class Block:
         values: list[Any] = []
         try:
             for cell in cells:
-                values.append(value(cell))
+                values.append(None if gaps and not cell else value(cell))
         except ValueError as error:
             raise self.fault(len(values), column, error) from None
         return values

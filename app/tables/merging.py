@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,9 +12,9 @@ from shoalmap.study.ledger.outcome import Status
 from shoalmap.study.ledger.record import Record
 from shoalmap.study.space.inputs import Point
 from shoalmap.study.spec.study import Study
+from shoalmap.tables.edits import Edit, extended
+from shoalmap.tables.rounding import ROUNDING, same_value
 
-_ROUNDING = 1e-5
-"""Spreadsheets may save as few as six digits."""
 _NEAR = 0.05
 """How far a run may miss a point that was asked for, as a share of each input's range."""
 
@@ -24,42 +24,53 @@ class Merge:
     """Each mapping is by row number."""
 
     new: dict[int, Record] = field(default_factory=dict)
-    known: dict[int, Record] = field(default_factory=dict)
-    """The ledger's run for each row that it has already."""
-    completed: dict[int, Record] = field(default_factory=dict)
-    """The ledger's run, with the result or the further outputs that the row gives it."""
-    corrected: dict[int, Record] = field(default_factory=dict)
+    paired: dict[int, Edit] = field(default_factory=dict)
+    """For each row that is a run in the ledger, what it makes of that run."""
+    superseded: dict[int, Record] = field(default_factory=dict)
     """For a new row, the run that an earlier version of the same file gave in its place."""
 
 
-def merge(study: Study, records: list[Record], rows: Mapping[int, Record], from_this_file: Collection[int]) -> Merge:
-    """Pair rows with runs, one to one. `from_this_file` has the runs that this file held when it was last imported."""
-    pairs = _Pairs(study, records, rows)
-    result = Merge()
-    for number, record in (pairs.take_identical() | pairs.take(_same_result)).items():
-        outputs = {**rows[number].outcome.outputs, **record.outcome.outputs}
-        if record.simulator is None and len(outputs) > len(record.outcome.outputs):
-            result.completed[number] = replace(record, outcome=replace(record.outcome, outputs=outputs))
-        else:
-            result.known[number] = record
-    result.known |= pairs.take(lambda row, run: not row.outcome.is_result)
-    for number, record in pairs.take(lambda row, run: not (run.outcome.is_result or run.attempt)).items():
-        result.completed[number] = replace(record, outcome=rows[number].outcome)
-    result.new = dict(pairs.rows)
+def merge(
+    study: Study,
+    records: list[Record],
+    rows: Mapping[int, Record],
+    edits: Mapping[int, Edit],
+    from_this_file: Collection[int],
+) -> Merge:
+    """Pair `rows` one to one with the runs that `edits`, which are other rows, have not taken.
+
+    `from_this_file` has the runs that this file held when it was last imported.
+    """
+    result = Merge(dict(rows), dict(edits))
+    edited = {edit.before.id for edit in edits.values()}
+    # A run that was made before the study gained an input is paired without it, after those that have it.
+    groups = defaultdict(list)
+    for record in records:
+        if record.id not in edited:
+            groups[tuple(name for name in study.inputs if name in record.point)].append(record)
+    pairings = [_Pairs(study, names, groups[names], result.new) for names in sorted(groups, key=len)[::-1] if names]
+    for pairs in pairings:
+        for number, run in (pairs.take_identical() | pairs.take(_same_result)).items():
+            result.paired[number] = Edit(run, extended(run, rows[number]))
+        for number, run in pairs.take(lambda row, run: not row.outcome.is_result).items():
+            result.paired[number] = Edit(run, run)
+        for number, run in pairs.take(lambda row, run: not (run.outcome.is_result or run.attempt)).items():
+            result.paired[number] = Edit(run, extended(replace(run, outcome=rows[number].outcome), rows[number]))
+    new = dict(result.new)
     # A file that has kept few rows of its last version is a new file under an old name.
-    kept = sum(record.id in from_this_file for record in [*result.known.values(), *result.completed.values()])
-    if kept > len(from_this_file) / 2:
-        result.corrected = pairs.take(lambda row, run: run.id in from_this_file and run.simulator is None)
-    return result
+    if sum(edit.before.id in from_this_file for edit in result.paired.values()) > len(from_this_file) / 2:
+        for pairs in pairings:
+            result.superseded |= pairs.take(lambda row, run: run.id in from_this_file and run.simulator is None)
+    return replace(result, new=new)
 
 
 class _Pairs:
-    """The rows and the runs that have no partner yet."""
+    """The runs that have no partner yet, compared by the inputs in `names`. Pairing takes a row out of `rows`."""
 
-    def __init__(self, study: Study, records: list[Record], rows: Mapping[int, Record]) -> None:
-        self.rows, self._names = dict(rows), list(study.inputs)
+    def __init__(self, study: Study, names: Sequence[str], records: list[Record], rows: dict[int, Record]) -> None:
+        self.rows, self._names = rows, names
         self._stored = {record.id: record for record in records}
-        self._study, self._runs = study, {run.id: run for run in labelled(study, records)}
+        self._runs = {run.id: run for run in labelled(study, records)}
         self._labelled = dict(zip(rows, labelled(study, list(rows.values())), strict=True))
 
     def take_identical(self) -> dict[int, Record]:
@@ -79,13 +90,13 @@ class _Pairs:
         for number in list(self.rows):
             row = self._labelled[number]
             size = self._size(row)
-            start = bisect_left(ordered, (size * (1 - 2 * _ROUNDING), 0))
-            for at in range(start, bisect_right(ordered, (size * (1 + 2 * _ROUNDING), math.inf))):
+            start = bisect_left(ordered, (size * (1 - 2 * ROUNDING), 0))
+            for at in range(start, bisect_right(ordered, (size * (1 + 2 * ROUNDING), math.inf))):
                 run = self._runs[ordered[at][1]]
                 if (
                     (row.seed == run.seed or None in (row.seed, run.seed))
                     and agree(row, run)
-                    and all(map(_same_value, self._values(row), self._values(run)))
+                    and all(map(same_value, self._values(row), self._values(run)))
                 ):
                     taken[number] = self._pair(number, ordered.pop(at)[1])
                     break
@@ -96,7 +107,7 @@ class _Pairs:
         return self._stored[run]
 
     def _values(self, record: Record) -> tuple[Any, ...]:
-        return tuple(record.point.get(name, self._study.inputs[name].value) for name in self._names)
+        return tuple(record.point[name] for name in self._names)
 
     def _identity(self, record: Record) -> Hashable:
         return self._values(record), record.seed, record.outcome.status, frozenset(record.outcome.outputs.items())
@@ -112,18 +123,7 @@ def _same_result(row: Record, run: Record) -> bool:
     if row.outcome.status is not run.outcome.status:
         return False
     shared = ours.keys() & theirs.keys() if row.outcome.status is Status.OK else ()
-    return all(_same_value(ours[name], theirs[name]) for name in shared)
-
-
-def _same_value(one: Any, other: Any) -> bool:
-    """Equal, or one is the other rounded."""
-    if one == other or not (isinstance(one, float) and isinstance(other, float)):
-        return bool(one == other)
-    if not math.isclose(one, other, rel_tol=_ROUNDING):
-        return False
-    return math.isclose(one, other, rel_tol=1e-12) or any(
-        float(f"{one:.{digits}g}") == other or float(f"{other:.{digits}g}") == one for digits in range(6, 13)
-    )
+    return all(same_value(ours[name], theirs[name]) for name in shared)
 
 
 def still_asked(study: Study, asked: list[Point], finished: list[Point], untouched: list[Point]) -> list[Point]:

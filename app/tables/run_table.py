@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 
 from shoalmap.study.errors import StudyError, suggest
@@ -12,26 +13,12 @@ from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.problem import MAX_RUNS, RESERVED_NAMES
 from shoalmap.study.spec.study import Study
 from shoalmap.study.tables.cells import AmbiguousNumber, fold, is_gap, unguard
-from shoalmap.study.tables.sheets import Sheet, open_sheet
+from shoalmap.study.tables.sheets import Sheet
 from shoalmap.tables.columns import Block, InputColumns, find_columns
+from shoalmap.tables.other_tools import is_bookkeeping, open_runs
+from shoalmap.tables.statuses import find_statuses, is_status_name, is_unfinished, read_statuses, status_of
 
 _OWN = ("seed", "status", "cause")
-_STATUS_WORDS = {
-    word: status
-    for status, words in {
-        Status.OK: "ok okay success succeeded successful pass passed done complete completed converged finished ran",
-        Status.CRASHED: "crashed crash fail failed failure diverged notconverged timeout timedout",
-        Status.LOST: "lost cancelled canceled",
-        Status.ERROR: "error",
-        Status.PENDING: "pending queued running todo",
-    }.items()
-    for word in words.split()
-}
-_ANSWERS = {"yes": True, "y": True, "true": True, "1": True, "no": False, "n": False, "false": False, "0": False}
-_BOOKKEEPING = re.compile(
-    r"(run|case|job|test|sample|trial|row|batch|sim)?(id|no\.?|nr\.?|number|index|#)?"
-    r"|date|day|timestamp|notes?|comments?|remarks?|unnamed:\d+"
-)
 
 
 @dataclass
@@ -39,10 +26,20 @@ class RunTable:
     place: str
     unread: list[str]
     rows: dict[int, Record] = field(default_factory=dict)
-    """By the row's number."""
-    outputs: list[str] = field(default_factory=list)
+    """By the row's number. An empty input is None, as in the export of a run made before the study had it."""
+    numbers: dict[int, int] = field(default_factory=dict)
+    """What each row has in the column `run`."""
+    is_export: bool = False
+    """Whether it has all the columns that `export` adds."""
+    has_seeds: bool = False
+    inputs: list[str] = field(default_factory=list)
+    """Those that have a column."""
+    outputs: dict[str, str] = field(default_factory=dict)
+    """The heading of each."""
     ignored: list[str] = field(default_factory=list)
-    """Both hold headings."""
+    """Headings."""
+    unfinished: list[int] = field(default_factory=list)
+    """Rows that another tool pruned, abandoned or had not finished. They are not among `rows`."""
     inferred: set[int] = field(default_factory=set)
     """Rows read as crashes because an output is empty or not finite."""
     untouched: dict[int, Record] = field(default_factory=dict)
@@ -53,8 +50,7 @@ def read_runs(path: Path, study: Study, seen_outputs: Collection[str]) -> RunTab
     """The runs in the file at `path`. `seen_outputs` are those that the study's earlier runs gave."""
     keys = study.simulator
     named = [*dict.fromkeys([*study.needed_outputs, *(keys.read if keys else ()), *(keys.plausible if keys else ())])]
-    varying = [name for name, spec in study.inputs.items() if spec.width]
-    with open_sheet(path, varying, [*named, *seen_outputs, *_OWN]) as sheet:
+    with open_runs(path, study, [*named, *seen_outputs, *_OWN]) as sheet:
         return _Reader(sheet, study, named, seen_outputs).read()
 
 
@@ -62,11 +58,13 @@ class _Reader:
     def __init__(self, sheet: Sheet, study: Study, named: list[str], seen: Collection[str]) -> None:
         self._sheet, self._study, self._named = sheet, study, named
         self._table = RunTable(sheet.place, sheet.unread)
+        self._status_columns: list[int] = []
         texts = [heading.text for heading in sheet.headings]
         known, everywhere = [*dict.fromkeys([*named, *seen])], range(len(texts))
         # In an export the outputs come last, and may share their names with inputs.
         ends = [at + 3 for at in everywhere if tuple(texts[at : at + 3]) == _OWN and texts[0] == "run"]
         self._exported = bool(ends) and all(name in texts[: ends[0]] for name in study.inputs)
+        self._table.is_export = {"run", *_OWN} <= set(texts)
         if self._exported:
             self._places = find_columns(sheet, [*study.inputs, *_OWN], everywhere[: ends[0]])
             self._outputs = {name: texts.index(name, ends[0]) for name in known if name in texts[ends[0] :]}
@@ -85,74 +83,76 @@ class _Reader:
             raise StudyError(f"{self._sheet.place}: there are no rows below the header. Add a row for each run.")
         if len(block.rows) > MAX_RUNS:
             raise StudyError(f"{self._sheet.place}: a study holds at most {MAX_RUNS:,} runs. Import fewer rows.")
-        inputs, statuses = block.inputs(), self._statuses(block)
-        self._adopt_outputs(block, may_decide=None in statuses and not self._outputs)
-        outputs = {name: self._numbers(block, at) for name, at in self._outputs.items()}
+        block = self._without_unfinished(block)
+        self._table.has_seeds = "seed" in self._places
+        self._table.inputs = [name for name in self._study.inputs if name in self._places]
+        inputs, statuses = block.inputs(gaps=True), self._statuses(block)
+        failed = {row for row, status in enumerate(statuses) if status not in (None, Status.OK, Status.PENDING)}
+        self._adopt_outputs(block, failed, may_decide=None in statuses and not self._outputs)
+        outputs = {name: self._numbers(block, at, failed) for name, at in self._outputs.items()}
         seeds, causes = self._seeds(block), self._texts(block, "cause")
         for row, (number, _) in enumerate(block.rows):
             values = {name: value for name, column in outputs.items() if (value := column[row]) is not None}
             outcome = self._outcome(block, row, statuses[row], unguard(causes[row]), values)
             record = Record({name: column[row] for name, column in inputs.items()}, seeds[row], outcome)
-            untouched = outcome.status is Status.PENDING and not self._exported
+            untouched = outcome.status is Status.PENDING and not self._table.is_export
             (self._table.untouched if untouched else self._table.rows)[number] = record
-        used = {*self._places.values(), *self._outputs.values()}
+        self._table.numbers = self._run_numbers(block.without(self._table.untouched))
+        used = {*self._places.values(), *self._outputs.values(), *self._status_columns}
         headings = [heading.text for heading in self._sheet.headings]
-        self._table.outputs = [headings[at] for at in self._outputs.values()]
+        self._table.outputs = {name: headings[at] for name, at in self._outputs.items()}
         self._table.ignored = [text for at, text in enumerate(headings) if at not in used and text not in ("", "run")]
         return self._table
 
     def _texts(self, block: Block, name: str) -> list[str]:
         return list(block.cells[self._places[name]]) if name in self._places else [""] * len(block.rows)
 
+    def _without_unfinished(self, block: Block) -> Block:
+        """Such rows may lack inputs, and their outputs are not final."""
+        named = [at for at in self._spare if is_status_name(self._sheet.headings[at].name)]
+        columns = [self._places["status"]] if "status" in self._places else named
+        self._table.unfinished = [
+            number
+            for row, (number, _) in enumerate(block.rows)
+            if any(is_unfinished(block.cells[at][row]) for at in columns)
+        ]
+        return block.without(set(self._table.unfinished))
+
+    def _run_numbers(self, block: Block) -> dict[int, int]:
+        column = next((at for at, heading in enumerate(self._sheet.headings) if fold(heading.text) == "run"), None)
+        cells = () if column is None else zip(block.rows, block.cells[column], strict=True)
+        return {row[0]: run for row, cell in cells if (run := _whole(cell)) is not None}
+
     def _statuses(self, block: Block) -> list[Status | None]:
-        if "status" not in self._places:
-            return self._statuses_by_another_name(block)
-        statuses = []
-        for row, cell in enumerate(self._texts(block, "status")):
-            if not is_gap(cell) and _status(cell) is None:
-                why = f"found {cell[:60]!r}. Write ok, crashed, lost, error or pending"
-                raise block.fault(row, self._places["status"], why)
-            statuses.append(_status(cell))
+        if "status" in self._places:
+            return read_statuses(block, self._places["status"])
+        spare = [at for at in self._spare if not is_bookkeeping(self._sheet.headings[at].name)]
+        statuses, self._status_columns = find_statuses(block, spare)
+        self._spare = [at for at in self._spare if at not in self._status_columns]
         return statuses
 
-    def _statuses_by_another_name(self, block: Block) -> list[Status | None]:
-        """From a column such as `outcome` that holds status words, or one such as `crashed` that holds yes and no."""
-        for at in self._spare:
-            name, words = fold(self._sheet.headings[at].name), {fold(cell) for cell in block.cells[at]} - {""}
-            if words and name in ("outcome", "result", "state") and all(map(_status, words)):
-                meaning = {word: _status(word) for word in words}
-            elif words and _status(name) in (Status.OK, Status.CRASHED) and words <= _ANSWERS.keys():
-                ran = _status(name) is Status.OK
-                meaning = {word: Status.OK if _ANSWERS[word] == ran else Status.CRASHED for word in words}
-            else:
-                continue
-            self._places["status"] = at
-            self._spare.remove(at)
-            return [meaning.get(fold(cell)) for cell in block.cells[at]]
-        return [None] * len(block.rows)
-
-    def _adopt_outputs(self, block: Block, *, may_decide: bool) -> None:
+    def _adopt_outputs(self, block: Block, failed: Collection[int], *, may_decide: bool) -> None:
         """Keep further columns of numbers as outputs. One that `may_decide` what crashed is not dropped for a typo."""
         for at in self._spare:
             heading, notation = self._sheet.headings[at], block.notation(at)
             name = heading.text if self._exported else heading.name
-            is_bookkeeping = _BOOKKEEPING.fullmatch(fold(name)) or fold(name) in map(fold, RESERVED_NAMES)
-            if not name or name in self._outputs or (is_bookkeeping and not self._exported):
+            is_no_output = is_bookkeeping(name) or fold(name) in map(fold, RESERVED_NAMES)
+            if not name or name in self._outputs or (is_no_output and not self._exported):
                 continue
             numbers = words = 0
-            for cell in block.cells[at]:
+            for row, cell in enumerate(block.cells[at]):
                 try:
                     notation.read(cell)
                     numbers += 1
                 except AmbiguousNumber:
                     numbers += 1
                 except ValueError:
-                    words += not (is_gap(cell) or _status(cell) is Status.CRASHED)
+                    words += not (row in failed or is_gap(cell) or status_of(cell) is Status.CRASHED)
             if numbers and (not words or (may_decide and numbers >= words)):
                 self._outputs[name] = at
 
-    def _numbers(self, block: Block, column: int) -> list[float | None]:
-        """None for an empty cell."""
+    def _numbers(self, block: Block, column: int, failed: Collection[int]) -> list[float | None]:
+        """None for an empty cell. In a row that `failed`, a formula may show any error."""
         notation, numbers = block.notation(column), list[float | None]()
         if plain := notation.read_plain(block.cells[column]):
             return list(plain)
@@ -160,7 +160,7 @@ class _Reader:
             try:
                 numbers.append(None if is_gap(cell) else notation.read(cell))
             except ValueError as error:
-                if _status(cell) is not Status.CRASHED:
+                if isinstance(error, AmbiguousNumber) or not (row in failed or status_of(cell) is Status.CRASHED):
                     raise block.fault(row, column, error) from None
                 numbers.append(math.nan)
         return numbers
@@ -168,10 +168,9 @@ class _Reader:
     def _seeds(self, block: Block) -> list[int | None]:
         seeds: list[int | None] = []
         for row, cell in enumerate(self._texts(block, "seed")):
-            whole = re.fullmatch(r"([-+]?\d{1,19})(?:[.,]0{1,2})?", cell)
-            if not is_gap(cell) and not (whole and abs(int(whole[1])) < 2**63):
+            if not is_gap(cell) and _whole(cell) is None:
                 raise block.fault(row, self._places["seed"], f"found {cell[:60]!r}. Write a whole number, or nothing")
-            seeds.append(int(whole[1]) if whole else None)
+            seeds.append(_whole(cell))
         return seeds
 
     def _outcome(self, block: Block, row: int, status: Status | None, cause: str, values: dict[str, float]) -> Outcome:
@@ -216,5 +215,9 @@ class _Reader:
         return next(iter(undefined + empty), None)
 
 
-def _status(cell: str) -> Status | None:
-    return _STATUS_WORDS.get(fold(cell).rstrip(".!"))
+def _whole(cell: str) -> int | None:
+    """Spreadsheets may write a long whole number with an exponent."""
+    if not re.fullmatch(r"[-+]?\d{1,19}([.,]0{1,2}|([.,]\d+)?[eE]\+?\d\d?)?", cell):
+        return None
+    number = Decimal(cell.replace(",", "."))
+    return int(number) if number == int(number) and abs(number) < 2**63 else None

@@ -3,6 +3,7 @@ import io
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import openpyxl
 import pytest
@@ -10,12 +11,14 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shoalmap import StudyError, exchange, load
+from shoalmap import StudyError, load
+from shoalmap.study.ledger.corrections import correction_of
 from shoalmap.study.ledger.ledger import Ledger
-from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.loading import load_study
 from shoalmap.study.tables.cells import guard, unguard
+from shoalmap.tables import asking, exporting, importing, predicting
 
 INPUTS = {"height": {"low": 0, "high": 2000, "unit": "m"}, "kind": {"choices": ["steel", "alu"]}}
 CLEAN = "height,kind,sag\n0.25,steel,1234.5\n1.125,alu,-0.004\n1500,steel,\n"
@@ -39,18 +42,18 @@ class Desk:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def add(self, content, name="runs.csv"):
-        return exchange.import_runs(self.file, self.save(content, name))
+    def add(self, content, name="runs.csv", **options):
+        return importing.import_runs(self.file, self.save(content, name), **options)
 
     def runs(self):
         return [(*run.point.values(), run.outcome.status, run.outcome.outputs) for run in load(self.path).runs]
 
     def export(self, **options):
-        exchange.export_runs(load(self.path), stream := io.StringIO(), **options)
+        exporting.export_runs(load(self.path), stream := io.StringIO(), **options)
         return stream.getvalue()
 
     def ask(self, count, **options):
-        exchange.ask_points(self.file, count, stream := io.StringIO(), **options)
+        asking.ask_points(self.file, count, stream := io.StringIO(), **options)
         return rows_of(stream.getvalue())
 
 
@@ -213,7 +216,7 @@ def test_a_new_column_completes_the_runs_that_it_belongs_to(desk):
 
 
 def test_the_limit_on_runs_counts_those_already_there(desk, monkeypatch):
-    monkeypatch.setattr(exchange, "MAX_RUNS", 4)
+    monkeypatch.setattr(importing, "MAX_RUNS", 4)
     desk.add(CLEAN)
     with pytest.raises(StudyError, match="would make 5 runs"):
         desk.add(CLEAN + "7,alu,1\n8,alu,1\n")
@@ -273,6 +276,162 @@ def test_a_lost_row_is_not_added_again_once_its_run_has_been_made(desk):
     assert desk.add(lost).startswith("Added 0 runs")
 
 
+def simulate(desk, *, scale=1.0, shift=0.0, count=6):
+    """Runs as `run` would leave them. The last one crashed."""
+    heights = [100 * at / 7 + shift for at in range(1, count + 1)]
+    outcomes = [Outcome(Status.OK, "", {"sag": scale * height / 37, "mass": height / 3}) for height in heights[1:]]
+    outcomes.append(Outcome(Status.CRASHED, "exit code 3", kind=Kind.EXIT))
+    with Ledger.writing(desk.file.results) as ledger:
+        ledger.add(
+            Record({"height": height, "kind": "alu"}, 1234567891 + 99991 * at, outcome, attempt=1, simulator=0)
+            for at, (height, outcome) in enumerate(zip(heights, outcomes, strict=True))
+        )
+    return rows_of(desk.export())
+
+
+def as_formatted(rows, spec):
+    numbers = ("height", "sag", "mass")
+    return [row | {name: row[name] and format(float(row[name]), spec) for name in numbers} for row in rows]
+
+
+RESAVED = {
+    "as it was": lambda rows: rows,
+    "sorted": lambda rows: rows[::-1],
+    "filtered": lambda rows: rows[1:3],
+    "six digits": lambda rows: [row | {"seed": f"{int(row['seed']):.5E}"} for row in as_formatted(rows, ".6g")],
+    "two decimals": lambda rows: as_formatted(rows, ".2f"),
+    "scientific": lambda rows: as_formatted(rows, ".2E"),
+    "columns reversed": lambda rows: [dict(reversed(row.items())) for row in rows],
+    "no seeds": lambda rows: [{name: row[name] for name in row if name not in ("seed", "cause")} for row in rows],
+    "pasted twice": lambda rows: rows + rows,
+}
+
+
+@pytest.mark.parametrize("resave", RESAVED)
+@pytest.mark.parametrize(
+    "change", [{"status": "crashed", "sag": "", "mass": ""}, {"sag": "4.5"}, {"height": "3.5"}, {"mass": ""}], ids=str
+)
+def test_an_edited_export_corrects_its_run_alone_and_can_be_taken_back(desk, resave, change):
+    rows = simulate(desk)
+    expected = [rows[0], rows[1] | change, *rows[2:]]
+    edited = text_of(RESAVED[resave](expected))
+    assert "1 row used to correct a run" in desk.add(edited)
+    assert rows_of(desk.export()) == expected
+    assert "correct" not in desk.add(edited)
+    [earlier] = load(desk.path).set_aside
+    assert (earlier.id, earlier.point["height"]) == (7, float(rows[1]["height"]))
+    desk.add(desk.export(set_aside=True))
+    assert rows_of(desk.export()) == rows
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_runs_gain_an_input_and_an_output(tmp_path, numbered):
+    rows = simulate(Desk(tmp_path))
+    desk = Desk(tmp_path, inputs=INPUTS | {"n": {"low": 4, "high": 12}})
+    assert "6 rows already in the study" in desk.add(desk.export())
+    more = [row | {"n": "9.0", "ratio": row["sag"] and "0.5"} for row in rows]
+    given = [row | {"ratio": row["ratio"] or "#VALUE!", "run": row["run"] * numbered} for row in more]
+    desk.add(text_of(given))
+    assert rows_of(desk.export()) == more
+    assert load(desk.path).set_aside == []
+
+
+def test_what_the_user_said_outlasts_reading_the_folder_again_but_not_a_new_attempt(desk):
+    rows = [row | {"ratio": 2} for row in simulate(desk)]
+    rows[0] |= {"status": "crashed", "cause": "wrong branch"}
+    desk.add(text_of(rows))
+    read = Outcome(Status.OK, "", {"sag": 1.0})
+    with Ledger.writing(desk.file.results) as ledger:
+        ledger.update(replace(run, outcome=read) for run in ledger.records())
+        first, second, *_ = ledger.records()
+        assert (first.outcome.status, first.outcome.cause, first.outcome.kind) == (
+            "crashed",
+            "wrong branch",
+            "declared",
+        )
+        assert (second.outcome.outputs, correction_of(second).status) == ({"sag": 1, "ratio": 2}, None)
+        ledger.update([replace(first, attempt=2, outcome=read)])
+        assert ledger.records()[0].outcome == read
+
+
+def test_a_row_marked_lost_is_run_again_but_a_stale_pending_row_changes_nothing(desk):
+    rows = simulate(desk)
+    said = desk.add(text_of([rows[0] | {"status": "pending", "sag": "", "mass": ""}, rows[5] | {"status": "lost"}]))
+    assert "1 row without a result" in said
+    assert [run[2] for run in desk.runs()] == [*["ok"] * 5, "lost"]
+
+
+@pytest.mark.parametrize("other", [{"shift": 0.5}, {"scale": 2}, {"scale": 2, "shift": 0.5}], ids=str)
+def test_another_studys_export_never_overwrites(tmp_path, other):
+    desk = Desk(tmp_path / "ours")
+    ours, theirs = simulate(desk), text_of(simulate(Desk(tmp_path / "theirs"), **other))
+    if "shift" not in other:
+        with pytest.raises(StudyError, match=r"may be another study's export.*--correct.*--add"):
+            desk.add(theirs)
+    desk.add(theirs, is_own=None if "shift" in other else False)
+    now = rows_of(desk.export())
+    assert now[:6] == ours and len(now) == (12 if "shift" in other else 11)
+
+
+def test_a_whole_column_is_corrected_on_the_users_word(desk):
+    rows = [row | {"sag": row["sag"] and str(float(row["sag"]) * 1000)} for row in simulate(desk)]
+    desk.add(text_of(rows), is_own=True)
+    assert rows_of(desk.export()) == rows
+
+
+def test_a_copied_row_is_a_new_run_unless_it_contradicts_the_first(desk):
+    rows = simulate(desk)
+    with pytest.raises(StudyError, match="rows 2 and 8 are both run 1"):
+        desk.add(text_of([*rows, rows[0] | {"sag": 3}]))
+    assert desk.add(text_of([rows[0] | {"height": 5, "sag": 3}, *rows])).startswith("Added 1 run ")
+    assert rows_of(desk.export())[:6] == rows
+
+
+def test_two_tables_that_number_their_own_rows_are_replicates(desk):
+    for day, sag in enumerate((2, 3)):
+        desk.add(f"run,height,kind,status,sag\n1,1,alu,ok,{sag}\n", f"day {day}.csv")
+    assert [run[3] for run in desk.runs()] == [{"sag": 2}, {"sag": 3}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",number,value,duration,params_height,params_kind,state\n0,0,2,0 days 00:00:01,1,alu,COMPLETE\n"
+        "1,1,,0 days 00:00:01,2,alu,FAIL\n2,2,9,0 days 00:00:01,3,alu,PRUNED\n3,3,,,,,WAITING\n",
+        "number,values_sag,params_height,params_kind,state\n0,2,1,alu,COMPLETE\n1,,2,alu,FAIL\n2,,,,RUNNING\n",
+        "trial_index,arm_name,trial_status,generation_node,sag,height,kind\n0,0_0,COMPLETED,Sobol,2,1,alu\n"
+        "1,1_0,FAILED,Sobol,,2,alu\n2,2_0,EARLY_STOPPED,MBM,9,3,alu\n3,3_0,ABANDONED,MBM,,4,alu\n"
+        "4,4_0,RUNNING,MBM,1,5,alu\n",
+        "%eval_id,interface,height,kind,sag\n1,0,1,alu,2\n2,0,2,alu,nan\n",
+        "height,kind,sag,exit code\n1,alu,2,0\n2,alu,,139\n",
+        "height,kind,sag,is_converged,timed out\n1,alu,2,1.0,no\n2,alu,,1.0,yes\n",
+    ],
+    ids=["Optuna", "Optuna with names", "Ax", "Dakota", "exit codes", "two flags"],
+)
+def test_other_tools_tables(tmp_path, content):
+    desk = Desk(tmp_path, limits={}, minimize="sag")
+    desk.add(content)
+    assert desk.runs() == [(1, "alu", "ok", {"sag": 2}), (2, "alu", "crashed", {})]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("outcome", "10"),
+        ("outcome", "11"),
+        ("run status", "02"),
+        ("valid", ["TRUE", "FALSE"]),
+        ("flag", "01"),
+        ("verdict", ["pass", "fail"]),
+        ("state", ["COMPLETE", "ODD"]),
+        ("trial_status", ["good", "bad"]),
+    ],
+)
+def test_a_column_that_may_be_a_status_is_refused(desk, name, cells):
+    with pytest.raises(StudyError, match=f"column '{name}'"):
+        desk.add(f"height,kind,sag,{name}\n1,alu,2,{cells[0]}\n2,alu,3,{cells[1]}\n")
+
+
 def test_no_text_in_an_export_starts_a_formula(varied):
     text = varied[0].export()
     for separator in ",;\t":
@@ -289,7 +448,7 @@ def test_the_guard_can_be_undone(text):
 def test_export_loads_neither_pandas_nor_the_models(desk):
     desk.add(CLEAN)
     script = (
-        "import sys, shoalmap.tables.exchange as e, shoalmap.study.spec.loading as s;"
+        "import sys, shoalmap.tables.exporting as e, shoalmap.study.spec.loading as s;"
         f"e.export_runs(e.Results(s.load_study({str(desk.path)!r})), sys.stdout);"
         "assert not {'pandas', 'scipy', 'numpy'} & sys.modules.keys()"
     )
@@ -297,11 +456,11 @@ def test_export_loads_neither_pandas_nor_the_models(desk):
 
 
 def test_predict_gives_the_learners_answers_across_blocks(desk, monkeypatch):
-    monkeypatch.setattr(exchange, "_BLOCK", 2)
+    monkeypatch.setattr(predicting, "_BLOCK", 2)
     desk.add(CLEAN)
     results, stream = load(desk.path), io.StringIO()
     points = desk.save("Kind;Height;note\nalu;0,5;x\nsteel;1,5\nALU;1,125\nalu;7\nalu;1,250\n", "points.csv")
-    exchange.predict_points(results, points, stream, confidence=0.9)
+    predicting.predict_points(results, points, stream, confidence=0.9)
     rows = rows_of(stream.getvalue())
     assert [float(row["height"]) for row in rows] == [0.5, 1.5, 1.125, 7, 1.25]
     expected = results.predict([{"height": float(row["height"]), "kind": row["kind"]} for row in rows], 0.9)
@@ -310,10 +469,10 @@ def test_predict_gives_the_learners_answers_across_blocks(desk, monkeypatch):
 
 
 def test_predict_writes_nothing_if_a_late_row_is_bad(desk, monkeypatch):
-    monkeypatch.setattr(exchange, "_BLOCK", 2)
+    monkeypatch.setattr(predicting, "_BLOCK", 2)
     desk.add(CLEAN)
     with pytest.raises(StudyError, match="row 5, column 'height': found inf"):
-        exchange.predict_points(load(desk.path), desk.save(CLEAN + "inf,alu,\n"), stream := io.StringIO())
+        predicting.predict_points(load(desk.path), desk.save(CLEAN + "inf,alu,\n"), stream := io.StringIO())
     assert stream.getvalue() == ""
 
 

@@ -1,0 +1,38 @@
+"""`predict`: predictions for a table of points."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import TextIO
+
+from shoalmap.results import Results
+from shoalmap.study.errors import StudyError
+from shoalmap.study.tables.sheets import open_sheet
+from shoalmap.tables.columns import InputColumns, find_columns
+from shoalmap.tables.writing import guarded, say, unread_sheets, write_rows
+
+_BLOCK = 16_384
+
+
+def predict_points(results: Results, path: Path, stream: TextIO, *, confidence: float | None = None) -> None:
+    """Nothing reaches `stream` unless every row can be read."""
+    import pandas as pd
+
+    inputs = results.study.inputs
+    varying = [name for name, spec in inputs.items() if spec.width]
+    with open_sheet(path, varying) as sheet, tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as held:
+        columns = InputColumns(sheet, inputs, find_columns(sheet, inputs, range(len(sheet.headings))))
+        names = None
+        for block in columns.blocks(_BLOCK):
+            given = block.inputs()
+            predicted = results.predict(pd.DataFrame(given), confidence)
+            names = list(predicted)
+            echoed = [guarded(values) if inputs[name].low is None else values for name, values in given.items()]
+            write_rows(held, zip(*echoed, *(predicted[name].tolist() for name in names), strict=True))
+        if names is None:
+            raise StudyError(f"{sheet.place}: there are no rows below the header. Add a row for each point.")
+        write_rows(stream, [guarded([*inputs, *names])])
+        held.seek(0)
+        shutil.copyfileobj(held, stream)
+    if sheet.unread:
+        say(unread_sheets(sheet.unread))
