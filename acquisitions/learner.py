@@ -8,27 +8,24 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from shoalmap.acquisitions import design
-from shoalmap.acquisitions.history import History
-from shoalmap.acquisitions.results import Best, CrossValidation, WarningSign
+from shoalmap.acquisitions.dataset import Dataset
+from shoalmap.acquisitions.goals import goal_of
+from shoalmap.acquisitions.goals.goal import Goal
+from shoalmap.acquisitions.models import Models, Searches
+from shoalmap.acquisitions.results import Best, CrossValidation, Result, Verdict, WarningSign
+from shoalmap.acquisitions.settings import Settings
 from shoalmap.acquisitions.strategies import check_strategy
 from shoalmap.acquisitions.threads import one_thread
 from shoalmap.study.errors import StudyError, suggest
 from shoalmap.study.space.inputs import Point
-from shoalmap.study.space.space import Array
 from shoalmap.study.spec.problem import MAX_RUNS, Problem
-from shoalmap.surrogates.arrays import distinct
+from shoalmap.study.spec.study import Study
 
 # SciPy, scikit-learn and pandas take seconds to load, and the first design needs none of them.
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shoalmap.acquisitions.chart import Chart
-    from shoalmap.acquisitions.models import Searches
-    from shoalmap.acquisitions.optimise.optimiser import Optimiser
-    from shoalmap.acquisitions.tables import Points
-
-RUNNING_KEYS = ("name", "simulator", "batch", "cluster", "dispatch")
+    from shoalmap.acquisitions.predictions import Points
 
 
 class Learner:
@@ -37,47 +34,65 @@ class Learner:
     Every answer depends only on those keys, the runs told, in order, and the pending points.
     """
 
-    def __init__(self, **keys: Any) -> None:
-        self._begin(Problem.parse({key: value for key, value in keys.items() if key not in RUNNING_KEYS}, "Learner"))
+    def __init__(self, *, settings: Settings | None = None, **keys: Any) -> None:
+        running = Study.model_fields.keys() - Problem.model_fields.keys()
+        problem = Problem.parse({key: value for key, value in keys.items() if key.lower() not in running}, "Learner")
+        self._begin(problem, settings or Settings())
 
     @classmethod
     def from_problem(cls, problem: Problem) -> Self:
         learner = cls.__new__(cls)
-        learner._begin(problem)
+        learner._begin(problem, Settings())
         return learner
 
-    def _begin(self, problem: Problem) -> None:
-        check_strategy(problem)
-        self.problem = problem
-        self._runs: list[tuple[Point, dict[str, float] | None]] = []
+    def _begin(self, problem: Problem, settings: Settings) -> None:
+        self.problem, self.settings = problem, settings
+        self._runs: list[tuple[Point, dict[str, float] | None, float | None]] = []
         self._pending: list[Point] = []
         self._searches: Searches = {}
+        self._strategy = check_strategy(problem)(self.goal)
+
+    @cached_property
+    def goal(self) -> Goal:
+        """What the study seeks, with the runs told so far and their models."""
+        given = [outputs or {} for _, outputs, _ in self._runs]
+        names = dict.fromkeys(name for outputs in given for name in outputs)
+        points = [point for point, _, _ in self._runs]
+        data = Dataset(
+            self.problem,
+            points,
+            self.problem.space.encode(points),
+            np.array([outputs is not None for _, outputs, _ in self._runs], bool),
+            {name: np.array([outputs.get(name, np.nan) for outputs in given]) for name in names},
+            np.array([seconds for _, _, seconds in self._runs], float),
+        )
+        return goal_of(self.problem)(Models(data, self.settings, self._searches))
+
+    @property
+    def history(self) -> Dataset:
+        return self.goal.data
 
     @property
     def initial(self) -> int:
         """How many points the first, space-filling design has."""
-        problem = self.problem
-        dimension = problem.space.dimension
-        size = (3 if problem.limits else 5) * dimension + 2
-        if problem.budget:
-            size = min(size, max(problem.budget // problem.replicates // 3, 2))
-        return problem.initial or size
+        return self._strategy.initial
 
     @property
     def first_round(self) -> int:
         """How many points the first round should hold at least."""
-        return 0 if self.problem.objective else self.initial
+        return self.initial if self.goal.design_at_once else 0
 
-    def tell(self, point: Mapping[str, Any], outputs: Mapping[str, Any] | None) -> None:
+    def tell(self, point: Mapping[str, Any], outputs: Mapping[str, Any] | None, seconds: float | None = None) -> None:
         """Record a run. `outputs` is None if it crashed; NaN or infinity in any output is a crash too."""
         if len(self._runs) >= MAX_RUNS:
             raise StudyError(f"a study holds at most {MAX_RUNS:,} runs. Start a new one with narrower bounds.")
+        if not isinstance(seconds, Real | None):
+            raise StudyError(f"seconds: found {seconds!r}. Give how long the run took as a number, or leave it out.")
         accepted = self._accept(point)
-        self._runs.append((accepted, None if outputs is None else self._numbers(outputs)))
+        self._runs.append((accepted, None if outputs is None else self._numbers(outputs), seconds))
         if accepted in self._pending:
             self._pending.remove(accepted)
-        for stale in ("history", "_chart"):
-            self.__dict__.pop(stale, None)
+        self.__dict__.pop("goal", None)
 
     def set_pending(self, points: Iterable[Mapping[str, Any]]) -> None:
         """Replace the points that are being run and have not been told."""
@@ -89,9 +104,8 @@ class Learner:
             raise StudyError(f"ask: found {n!r}. Ask for a whole number of points, from 0 to {MAX_RUNS:,}.")
         if not n:
             return []
-        pending = self.problem.space.encode(self._pending)
-        rows = self._optimiser.propose(self.history, pending, n) if self.problem.objective else self._map(pending, n)
         space = self.problem.space
+        rows = self._strategy.choose(self.goal, space.encode(self._pending), n)
         points = space.decode(rows)
         if self.problem.start is not None:
             # Decoding would change the last digits of what the user typed.
@@ -108,111 +122,65 @@ class Learner:
 
         With a `confidence`, the column `safe` marks the conservative region: each point in it is at least that sure.
         """
-        from shoalmap.acquisitions.tables import predictions
+        from shoalmap.acquisitions.predictions import predictions
 
         if confidence is not None:
             _check_confidence(confidence)
         with one_thread():
-            return predictions(self._chart, points, confidence, self._seen(outputs, self.history.outputs))
+            return predictions(self.goal, points, confidence, self._seen(outputs, self.history.outputs))
 
     def limit_probabilities(self, points: "Points") -> "pd.DataFrame":
         """One column for each limit: the probability that it holds."""
-        from shoalmap.acquisitions.tables import limit_probabilities
+        from shoalmap.acquisitions.predictions import limit_probabilities
 
         with one_thread():
-            return limit_probabilities(self._chart, points)
+            return limit_probabilities(self.goal, points)
 
     def safe_points(self, n: int, confidence: float = 0.95) -> list[Point]:
         """Up to `n` points spread over the conservative region. There are none while it is empty."""
         _check_confidence(confidence)
         with one_thread():
-            return self.problem.space.decode(self._chart.safe_rows(n, confidence))
+            return self.problem.space.decode(self.goal.safe_rows(n, confidence))
 
     def estimated_error(self) -> float | None:
         """The volume expected to be misjudged, over the feasible volume. None until both sides have been seen."""
-        if not self.history.ran.any():
-            return None
         with one_thread():
-            return self._chart.estimated_error()
+            return self.goal.estimated_error()
 
     def warning_sign(self) -> WarningSign | None:
         """The output that the crash model learns from, if one has proved useful."""
-        if self.history.ran.all() or not self.history.outputs:
-            return None
         with one_thread():
-            found = self._chart.classifier.warning_sign()
-        return WarningSign(self._chart.sign_names[found.column], found.crashes_below, found.level) if found else None
+            return self.goal.models.warning_sign()
 
     def stop_reason(self) -> str | None:
         """Why no more runs are needed, or None if they are."""
-        if self.problem.objective:
-            return self._optimiser.stop_reason(self.history)
-        target = self.problem.stop_at_error
-        if not target or not self.history.ran.any():
+        if not self.history.ran.any():
             return None
         with one_thread():
-            if not self._chart.settled(target):
-                return None
-        return f"The estimated error, {self.estimated_error():.2g}, is within stop_at_error ({target:g})."
+            return self.goal.stop_reason() or self._strategy.stop_reason(self.history)
 
     def best(self) -> Best | None:
         """The best design of an optimising study, once one has run and met its limits."""
-        index = self._optimiser.best(self.history) if self.problem.objective else None
-        if index is None:
-            return None
-        history = self.history
-        same = (history.rows == history.rows[index]).all(axis=1)
-        given = {name: values[same & np.isfinite(values)] for name, values in history.outputs.items()}
-        outputs = {name: float(values.mean()) for name, values in given.items() if len(values)}
-        return Best(int(index), dict(self._runs[index][0]), outputs, int(same.sum()), int(history.ran[same].sum()))
+        with one_thread():
+            return self.goal.best()
+
+    def result(self, run_ids: Sequence[int] | None = None) -> Result:
+        """The answer to the study's goal, as `status` gives it. Runs count from 1 unless `run_ids` numbers them."""
+        with one_thread():
+            return self.goal.result(run_ids or range(1, len(self._runs) + 1))
+
+    def verdict(self) -> Verdict:
+        """How sure that answer is, and whether more runs are worth it."""
+        if not self.history.ran.any():
+            reason = "Read the causes and logs first: the set-up may be at fault, not the points."
+            return Verdict("poor", "Every run crashed." if self._runs else "No run has finished yet.", reason)
+        with one_thread():
+            return self.goal.verdict(self._strategy.stop_reason(self.history))
 
     def cross_validation(self, outputs: Sequence[str] | None = None) -> CrossValidation:
         """Leave-one-point-out predictions of crashes and of `outputs`, by default those that the study needs."""
-        history, means, sds = self.history, {}, {}
         with one_thread():
-            for name in self._seen(outputs, self.problem.needed_outputs):
-                means[name], sds[name] = moments = np.full((2, len(history)), np.nan)
-                moments[:, np.isfinite(history.outputs[name])] = self._chart.regressor(name).held_out()
-            return CrossValidation(self._chart.classifier.held_out() if len(history) else np.empty(0), means, sds)
-
-    @cached_property
-    def history(self) -> History:
-        given = [outputs or {} for _, outputs in self._runs]
-        names = dict.fromkeys(name for outputs in given for name in outputs)
-        return History(
-            self.problem.space.encode([point for point, _ in self._runs]),
-            np.array([outputs is not None for _, outputs in self._runs], bool),
-            {name: np.array([outputs.get(name, np.nan) for outputs in given]) for name in names},
-        )
-
-    @cached_property
-    def _chart(self) -> "Chart":
-        from shoalmap.acquisitions.chart import Chart
-
-        return Chart(self.problem, self.history, self._searches)
-
-    @cached_property
-    def _optimiser(self) -> "Optimiser":
-        from shoalmap.acquisitions.optimise.optimiser import Optimiser
-
-        return Optimiser(self.problem)
-
-    def _map(self, pending: Array, count: int) -> Array:
-        """Points from the first design, then from the criterion, and from the largest gaps when neither has any."""
-        space, seed = self.problem.space, self.problem.seed
-        taken = distinct(np.vstack([self.history.rows, pending]))[0]
-        early = min(count, max(self.initial - len(taken), 0))
-        if self.problem.strategy == "sobol":
-            rows = design.sobol_design(space, taken, count, seed)
-        else:
-            rows = design.first_design(space, self.initial, taken, early, seed) if early else taken[:0]
-            if count > early and self.history.ran.any():
-                with one_thread():
-                    rows = np.vstack([rows, self._chart.propose(np.vstack([pending, rows]), count - early)])
-        if len(rows) == count:
-            return rows
-        random = np.random.default_rng([seed, len(taken)])
-        return np.vstack([rows, design.fill(space, np.vstack([taken, rows]), count - len(rows), random)])
+            return self.goal.models.held_out(self._seen(outputs, self.problem.needed_outputs))
 
     def _accept(self, point: Mapping[str, Any]) -> Point:
         if not hasattr(point, "keys"):

@@ -1,10 +1,35 @@
-"""What a `Learner` hands back, beside tables."""
+"""What a `Learner` hands back, beside tables. It loads no numerical library, since `status` reads these."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from shoalmap.study.space.inputs import Point
-from shoalmap.study.space.space import Array
+
+if TYPE_CHECKING:
+    from shoalmap.study.space.space import Array
+
+
+@dataclass(frozen=True)
+class Result:
+    """A goal's answer so far, in plain values that can be kept as JSON."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """Each becomes a key of `status --json`."""
+    lines: Sequence[str] = ()
+    """For `status`, and the summary in Prefect."""
+    brief: str = ""
+    """A few words for the progress line."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How sure the answer is, and whether more runs are worth it."""
+
+    tone: str
+    """good, fair or poor."""
+    headline: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -33,7 +58,7 @@ class Best:
 class CrossValidation:
     """Predictions for each run, in the order told, with all runs of its point left out. Hyperparameters are kept."""
 
-    p_runs: Array
-    means: Mapping[str, Array]
-    sds: Mapping[str, Array]
+    p_runs: "Array"
+    means: Mapping[str, "Array"]
+    sds: Mapping[str, "Array"]
     """Of the point's average, in the user's units. Both are NaN where the run did not give that output."""

@@ -1,30 +1,9 @@
-"""Find the user's Python code: to import it, and to notice when it changes."""
+"""Find the user's Python code: to notice when it changes."""
 
 import ast
 import sys
-from functools import reduce
-from importlib import import_module
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
-
-from shoalmap.study.errors import StudyError, suggest
-
-
-def import_object(reference: str, key: str) -> Any:
-    """The object that `module:name` refers to. Failing to load it is the study's fault, not a point's."""
-    module_name, name = reference.split(":")
-    try:
-        module = import_module(module_name)
-    except Exception as error:
-        missing = isinstance(error, ModuleNotFoundError) and error.name == module_name.split(".")[0]
-        mend = " Put it beside the study file, or install it." if missing else ""
-        raise StudyError(f"{key}: importing {module_name} failed: {type(error).__name__}: {error}.{mend}") from error
-    try:
-        return reduce(getattr, name.split("."), module)
-    except AttributeError:
-        public = [known for known, value in vars(module).items() if callable(value) and not known.startswith("_")]
-        raise StudyError(f"{key}: {module_name} has no '{name}'. {suggest(name, public)}") from None
 
 
 def module_files(module_name: str, study_dir: Path) -> set[Path]:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from shoalmap.adapters.code import import_object
 from shoalmap.adapters.simulator import Run, Simulator
 from shoalmap.study.errors import StudyError
+from shoalmap.study.importing import import_object
 from shoalmap.study.spec.simulator import SimulatorKeys
 
 

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shoalmap.acquisitions.learner import Learner
+    from shoalmap.acquisitions.strategies import Strategy
     from shoalmap.adapters.simulator import Crash, Lost, Run, Simulator
     from shoalmap.api import load, run
     from shoalmap.study.errors import StudyError
 
-__all__ = ["Crash", "Learner", "Lost", "Run", "Simulator", "StudyError", "load", "run"]
+__all__ = ["Crash", "Learner", "Lost", "Run", "Simulator", "Strategy", "StudyError", "load", "run"]
 
 # Loaded on first use, so that the command line and each simulation's process start quickly.
 _HOMES = {
@@ -18,6 +19,7 @@ _HOMES = {
     "Lost": "adapters.simulator",
     "Run": "adapters.simulator",
     "Simulator": "adapters.simulator",
+    "Strategy": "acquisitions.strategies",
     "StudyError": "study.errors",
     "load": "api",
     "run": "api",

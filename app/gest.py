@@ -31,9 +31,9 @@ class ShoalmapGenerator(Generator):
         stated = {"inputs": inputs, "limits": {name: _limit(one) for name, one in vocs.constraints.items()}}
         if twice := sorted(keys.keys() & {"limits", "minimize", "maximize"}):
             raise StudyError(f"{twice[0]}: give this in the VOCS, as a constraint or an objective.")
-        self.learner = Learner(**stated, **dict(_aims(vocs)), **keys)
+        self.learner = Learner(**keys | stated | dict(_aims(vocs)))
         """For its predictions and its best design."""
-        self._batch = batch or (1 if self.learner.problem.objective else 4)
+        self._batch = batch or self.learner.problem.least_batch
         self._pending: list[dict[str, Any]] = []
 
     def _validate_vocs(self, vocs: gest.VOCS) -> None:

@@ -9,6 +9,7 @@ from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
 from shoalmap.flows.loop.observer import Observer, Progress
+from shoalmap.study.units import counted
 
 _LINE_SECONDS = 5.0
 
@@ -16,11 +17,9 @@ _LINE_SECONDS = 5.0
 def describe(progress: Progress) -> str:
     parts = [f"{progress.finished}/{progress.budget} runs", f"{progress.crashed} crashed"]
     parts += [f"{count} {name}" for name, count in (("running", progress.running), ("lost", progress.lost)) if count]
-    assessment = progress.assessment
-    if assessment.estimated_error is not None:
-        parts.append(f"estimated error {assessment.estimated_error:.2g}")
-    if assessment.best:
-        parts.append(f"best: run {assessment.best['run']}")
+    if brief := progress.assessment.result.brief:
+        runs = progress.assessment.runs
+        parts.append(brief if runs == progress.finished else f"{brief} (as of {counted(runs, 'run')})")
     return ", ".join(parts)
 
 
@@ -30,17 +29,28 @@ class _Display(Observer):
     def __init__(self, bars: Bars, name: str) -> None:
         self._bars, self._name = bars, name
         self._bar = bars.add_task(name, total=None, state="starting")
-        self._printed = (-1, 0.0)
+        self._latest: Progress | None = None
+        self._printed, self._printed_at = (-1, ""), 0.0
 
     def say(self, message: str) -> None:
         self._bars.console.print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def progressed(self, progress: Progress) -> None:
         self._bars.update(self._bar, total=progress.budget, completed=progress.finished, state=describe(progress))
-        finished, when = self._printed
-        if self._bars.disable and progress.finished != finished and time.monotonic() > when + _LINE_SECONDS:
-            self._printed = (progress.finished, time.monotonic())
-            self.say(f"{self._name}: {describe(progress)}")
+        self._latest = progress
+        if time.monotonic() > self._printed_at + _LINE_SECONDS:
+            self.log()
+
+    def log(self) -> None:
+        """Print the latest state, if it has news and there is no bar to show it."""
+        latest = self._latest
+        if (
+            self._bars.disable
+            and latest
+            and (news := (latest.finished, latest.assessment.result.brief)) != self._printed
+        ):
+            self._printed, self._printed_at = news, time.monotonic()
+            self.say(f"{self._name}: {describe(latest)}")
 
 
 @contextmanager
@@ -54,4 +64,6 @@ def progress_display(name: str) -> Iterator[Observer]:
     )
     live = console.is_terminal or console.is_jupyter
     with Bars(*columns, console=console, disable=not live, refresh_per_second=2, redirect_stdout=False) as bars:
-        yield _Display(bars, name)
+        display = _Display(bars, name)
+        yield display
+        display.log()

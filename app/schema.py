@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from shoalmap.acquisitions.strategies import STRATEGY_NAMES
+from shoalmap.acquisitions.strategies import strategy_names
 from shoalmap.adapters.openfast.options import Options
 from shoalmap.study.spec.study import Study
 
 
 def study_schema() -> dict[str, Any]:
     schema = Study.model_json_schema()
-    schema["properties"]["strategy"]["enum"] = list(STRATEGY_NAMES)
+    schema["properties"]["strategy"]["anyOf"] = [{"enum": strategy_names()}, {"pattern": r"^[\w.]+:[\w.]+$"}]
     openfast = Options.model_json_schema()
     schema["$defs"] |= openfast.pop("$defs")
     schema["$defs"]["SimulatorKeys"] |= {

@@ -10,6 +10,7 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 CHUNK_ROWS = 2048
+SAME = 1e-11  # Rows this close are one point: decoding and encoding move the last bits.
 
 
 def distinct(rows: Array) -> tuple[Array, Indices]:
@@ -23,6 +24,19 @@ def distinct(rows: Array) -> tuple[Array, Indices]:
 def totals(places: Indices, values: NDArray[np.float64 | np.bool_]) -> Array:
     """The sum of the values at each place."""
     return np.asarray(np.bincount(places, values), float)
+
+
+def means(places: Indices, values: Array) -> Array:
+    """The mean of the finite values at each place, or NaN where there are none. Columns are pooled apart."""
+    seen = np.isfinite(values)
+    sums, counts = np.zeros((2, places.max(initial=-1) + 1, *values.shape[1:]))
+    np.add.at(sums, places, np.where(seen, values, 0.0))
+    np.add.at(counts, places, seen)
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+def is_among(row: Array, rows: Array) -> bool:
+    return bool((np.abs(rows - row).max(axis=1) <= SAME).any())
 
 
 def spread(count: int, most: int) -> Indices:

@@ -13,10 +13,10 @@ from scipy.special import ndtr, ndtri
 
 from shoalmap.surrogates.arrays import Array
 from shoalmap.surrogates.classifier import GPClassifier
-from shoalmap.surrogates.label_model import LabelModel
+from shoalmap.surrogates.classifier.label_model import LabelModel
 from shoalmap.surrogates.posterior import Latent
 from shoalmap.surrogates.regressor import GPRegressor
-from shoalmap.surrogates.value_model import ValueModel
+from shoalmap.surrogates.regressor.value_model import ValueModel
 
 CERTAIN = 8.0
 """Standardised bounds are cut off here."""
@@ -105,7 +105,7 @@ class Condition(ABC):
         return View(belief, latents, disagreement, 1 / np.sqrt(1 + (disagreement**2).sum(axis=0)))
 
 
-class Runs(Condition):
+class Succeeds(Condition):
     """At least `min_success` of the seeds succeed."""
 
     def __init__(self, classifier: GPClassifier, min_success: float) -> None:
@@ -150,6 +150,21 @@ class Within(Condition):
         share = self._weights @ [at.sd**2 / (at.sd**2 + noise) for at, noise in zip(latents, noises, strict=True)]
         belief = Belief(lower, upper, self._spread(latents), 1 / share - 1, None)
         return self._view(belief, latents, np.mean([np.clip(own, -3.0, 3.0) for _, own in sides.values()], axis=0))
+
+
+@dataclass(frozen=True)
+class Feasibility:
+    """Independent conditions that must all hold. A crash condition, if there is one, comes first."""
+
+    conditions: Sequence[Condition]
+
+    def probability(self, rows: Array) -> Array:
+        probability = np.ones(len(rows))
+        for condition in self.conditions:
+            # Most points soon fail one condition for certain, and need not be put to the rest.
+            open_ = probability > 1e-12
+            probability[open_] *= condition.probability(rows[open_])
+        return probability
 
 
 def join_views(first: View, second: View) -> View:

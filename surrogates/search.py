@@ -1,4 +1,4 @@
-"""The search for hyperparameters: a Gaussian prior on their logarithms, and the climb to the posterior's peak."""
+"""The search for hyperparameters: a Gaussian prior on their logarithms, and the way to the posterior's mode."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ class Prior:
         return self.centre + self.basis @ position
 
 
-class Fit(Protocol):
+class Model(Protocol):
     """A model at one setting of its hyperparameters."""
 
     @property
@@ -68,55 +68,43 @@ class Fit(Protocol):
         """Of the log evidence, in the log parameters."""
 
 
-FitT = TypeVar("FitT", bound=Fit)
+ModelT = TypeVar("ModelT", bound=Model)
 
 
 @dataclass(frozen=True)
-class Peak(Generic[FitT]):
-    """The best fit that a climb found."""
+class MapFit(Generic[ModelT]):
+    """A model at the most probable hyperparameters that a search found: the maximum a posteriori."""
 
-    fit: FitT
+    model: ModelT
     position: Array
 
     @property
-    def height(self) -> float:
+    def log_posterior(self) -> float:
         """The log of evidence times prior."""
-        return float(self.fit.log_evidence - 0.5 * self.position @ self.position)
+        return float(self.model.log_evidence - 0.5 * self.position @ self.position)
 
 
-def climb(fit_at: Callable[[Array], FitT], prior: Prior, start: Array | None, steps: int) -> Peak[FitT]:
-    """Climb by L-BFGS from the position `start`, or from the prior's centre, for about `steps` fits.
+def fit_map(fit_at: Callable[[Array], ModelT], prior: Prior, start: Array | None, steps: int) -> MapFit[ModelT]:
+    """Search by L-BFGS from the position `start`, or from the prior's centre, for about `steps` fits.
 
     A shorter `start` is that of a simpler model, whose parameters are this one's last.
     """
     start = np.empty(0) if start is None else start
     start = np.concatenate([np.zeros(prior.basis.shape[1] - len(start)), start])
-    best = Peak(fit_at(prior.logs(start)), start)
+    best = MapFit(fit_at(prior.logs(start)), start)
     if not steps:
         return best
     # L-BFGS-B takes its first step at the length of the gradient. This scale makes that step a modest one.
-    scale = float(np.sqrt(max(1.0, 2 * np.linalg.norm(best.fit.gradient() @ prior.basis - start))))
+    scale = float(np.sqrt(max(1.0, 2 * np.linalg.norm(best.model.gradient() @ prior.basis - start))))
 
     def descent(scaled: Array) -> tuple[float, Array]:
         nonlocal best
         position = start + scaled / scale
-        peak = best if np.array_equal(position, best.position) else Peak(fit_at(prior.logs(position)), position)
-        if peak.height > best.height:
-            best = peak
-        return -peak.height, (position - peak.fit.gradient() @ prior.basis) / scale
+        fit = best if np.array_equal(position, best.position) else MapFit(fit_at(prior.logs(position)), position)
+        if fit.log_posterior > best.log_posterior:
+            best = fit
+        return -fit.log_posterior, (position - fit.model.gradient() @ prior.basis) / scale
 
     bounds = [((-REACH - at) * scale, (REACH - at) * scale) for at in start]
     fmin_l_bfgs_b(descent, np.zeros(len(start)), bounds=bounds, maxfun=steps, maxls=10, pgtol=0.1 / scale, factr=1e11)
     return best
-
-
-def weigh(scores: Sequence[float], most: int) -> tuple[list[int], Array]:
-    """Which of some models carry weight, the weightiest first, and their weights, from their log posterior odds."""
-    odds = np.exp(np.array(scores) - max(scores))
-    kept = [int(at) for at in np.argsort(-odds, kind="stable")[:most] if odds[at] > 0.02]
-    return kept, odds[kept] / odds[kept].sum()
-
-
-def contenders(scores: Sequence[float], most: int) -> list[int]:
-    """Which models are near enough to the best that a few more runs could give them weight."""
-    return [int(at) for at in np.argsort(np.negative(scores), kind="stable")[:most] if scores[at] > max(scores) - 8]

@@ -1,1 +1,4 @@
-"""Criteria that choose points for mapping the feasible region."""
+"""Criteria that score candidates for a map. Each is the function of its name, in the file of its name."""
+
+CRITERIA = ("archissur", "mixed", "smocu", "entropy", "pof", "aes")
+"""Those that `strategy` may name. `auto` uses `look_ahead`."""

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.special import entr, ndtr
 
-from shoalmap.acquisitions.prospect import Prospect
+from shoalmap.acquisitions.criteria.context import CriterionContext
 from shoalmap.study.space.space import Array
 from shoalmap.surrogates.conditions import Belief
 
 
-def entropy(prospect: Prospect) -> Array:
+def entropy(context: CriterionContext) -> Array:
     """What the candidate's outputs would tell about its own side of each limit, summed over the conditions."""
-    return np.sum([label_entropy(link.candidates) for link in prospect.links], axis=0)
+    return np.sum([label_entropy(link.candidates) for link in context.links], axis=0)
 
 
 def label_entropy(belief: Belief) -> Array:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from shoalmap.acquisitions.prospect import Prospect
+from shoalmap.acquisitions.criteria.context import CriterionContext
 from shoalmap.study.space.space import Array
 
 
-def mixed(prospect: Prospect) -> Array:
+def mixed(context: CriterionContext) -> Array:
     """Every other point has the largest latent variance. The rest have the probability nearest one half."""
-    return prospect.spread if len(prospect.taken) % 2 else -np.abs(prospect.p_feasible - 0.5)
+    return context.spread if len(context.taken) % 2 else -np.abs(context.p_feasible - 0.5)

@@ -1,9 +1,9 @@
 """Probability of feasibility (Kaintura et al., 2018), which samples the inside of the region."""
 
-from shoalmap.acquisitions.prospect import Prospect
+from shoalmap.acquisitions.criteria.context import CriterionContext
 from shoalmap.study.space.space import Array
 
 
-def pof(prospect: Prospect) -> Array:
+def pof(context: CriterionContext) -> Array:
     """The probability of being feasible, times the variance that is left."""
-    return prospect.p_feasible * prospect.spread**2
+    return context.p_feasible * context.spread**2

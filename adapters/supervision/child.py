@@ -11,7 +11,7 @@ from pathlib import Path
 from shutil import which
 from typing import Any
 
-from shoalmap.adapters.code import import_object, module_files
+from shoalmap.adapters.code import module_files
 from shoalmap.adapters.command.simulator import CommandSimulator
 from shoalmap.adapters.function import FunctionSimulator
 from shoalmap.adapters.placing import place_files, sources_to_place
@@ -21,6 +21,7 @@ from shoalmap.adapters.supervision.folder import RunFolder, write_json
 from shoalmap.adapters.supervision.job import Job
 from shoalmap.adapters.supervision.verdict import verdict_of
 from shoalmap.study.errors import StudyError, suggest
+from shoalmap.study.importing import import_object
 from shoalmap.study.ledger.outcome import Outcome, Status
 from shoalmap.study.spec.simulator import SimulatorKeys
 

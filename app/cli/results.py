@@ -11,12 +11,11 @@ from shoalmap.cli.common import Dir, Study, app, results_of
 def status(
     study: Study, dir: Dir = None, as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False
 ) -> None:
-    """Show progress, crashes, estimated error and the best design."""
+    """Show progress, crashes, and the answer so far."""
     import json
-    from dataclasses import asdict
 
     summary = results_of(study, dir).summary()
-    print(json.dumps(asdict(summary), indent=2) if as_json else summary)
+    print(json.dumps(summary.as_json(), indent=2) if as_json else summary)
 
 
 @app.command()

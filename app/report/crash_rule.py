@@ -11,8 +11,8 @@ from sklearn.model_selection import GroupKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from shoalmap.report.findings import Findings
-from shoalmap.report.words import with_unit
 from shoalmap.study.space.space import Array
+from shoalmap.study.words import with_unit
 
 _FOLDS = 5
 _CLEARLY = 0.25
@@ -56,7 +56,7 @@ class CrashRule:
 def crash_rule(found: Findings) -> CrashRule | None:
     """A rule that beats guessing on the runs; else one that sums up the crash model well; else None."""
     rows, crashed = found.history.rows, ~found.history.ran
-    if len(found.sites) < 2 * _FOLDS or min(crashed.sum(), (~crashed).sum()) < 2:
+    if len(found.history.pooled) < 2 * _FOLDS or min(crashed.sum(), (~crashed).sum()) < 2:
         return None
     modelled = (found.predicted["p_runs"] < 0.5).to_numpy()
 
@@ -71,7 +71,7 @@ def crash_rule(found: Findings) -> CrashRule | None:
         return CrashRule(clauses, float(right.mean()), _guessing(crashed), agreement, from_model)
 
     right = np.empty(len(rows), bool)
-    for seen, unseen in GroupKFold(_FOLDS, shuffle=True, random_state=0).split(rows, groups=found.site):
+    for seen, unseen in GroupKFold(_FOLDS, shuffle=True, random_state=0).split(rows, groups=found.history.point_index):
         right[unseen] = _fires(_grow(rows[seen], crashed[seen]), rows[unseen]) == crashed[unseen]
     rule = _grow(rows, crashed)
     if rule and all(rule) and right.mean() > _guessing(crashed) + _CLEARLY * (1 - _guessing(crashed)):

@@ -17,13 +17,13 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from shoalmap.report.words import digits_for, number
 from shoalmap.study.space.inputs import Input
 from shoalmap.study.space.space import Array
+from shoalmap.study.words import digits_for, number
 
 INK, GREY, BLUE, AMBER, RED = "#17293a", "#66768a", "#2171a8", "#c9820e", "#b3261e"
-DEPTHS = LinearSegmentedColormap.from_list("depths", ["#f0dcb4", "#f8efdc", "#f4f7f4", "#a9d3e6", "#4f9fcf"])
-"""From sand, where a run goes aground, to open water."""
+SHADES = LinearSegmentedColormap.from_list("shades", ["#f0dcb4", "#f8efdc", "#f4f7f4", "#a9d3e6", "#4f9fcf"])
+"""From sand, where it is surely infeasible, to blue, where it is surely feasible."""
 WIDTH = 9.0
 
 _STYLE: dict[Any, Any] = {

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,9 @@ from scipy.stats import qmc
 from shoalmap.acquisitions.design import allowed_sample
 from shoalmap.report.cuts import Cut
 from shoalmap.report.drawing import Scale
+from shoalmap.snapshot import Snapshot
 from shoalmap.study.space.inputs import Point
 from shoalmap.study.space.space import Array
-from shoalmap.surrogates.arrays import distinct
-
-if TYPE_CHECKING:
-    from shoalmap.results import Results
 
 SURE = 0.95
 _SAMPLE = 4096
@@ -26,17 +22,11 @@ _SWAPS = 512
 class Findings:
     """For a study whose learner has been told at least one run."""
 
-    def __init__(self, results: "Results") -> None:
+    def __init__(self, results: Snapshot) -> None:
         self.study, self.space, self.learner = results.study, results.study.space, results.learner
-        self.runs, self.history = results.sync.told, self.learner.history
+        self.runs, self.history, self.goal = results.sync.told, self.learner.history, self.learner.goal
         self.scales = {name: Scale(name, self.study.inputs[name]) for name in self.space.columns}
-        self.points = pd.DataFrame([run.point for run in self.runs], columns=list(self.scales))
-        self.site = distinct(self.history.rows)[1]
-        """For each run, the number of its point. Replicates share one."""
-        self.met = self.history.ran.copy()
-        """Whether each run finished and met every limit."""
-        for name, limit in self.study.limits.items():
-            self.met &= limit.holds(self.history.outputs.get(name, np.nan))
+        self.points = pd.DataFrame(self.history.points, columns=list(self.scales))
         self.best = self.learner.best()
         self.safe_word = "feasible" if self.study.limits else "safe"
         self._along: dict[Cut, Array] = {}
@@ -92,7 +82,7 @@ class Findings:
         """What slices pass through: the best design, or the most central of the safest points."""
         if self.best:
             return self.best.point
-        told = self.space.snap(self.history.rows[self.met][:500])
+        told = self.space.snap(self.history.rows[self.history.met][:500])
         rows = np.vstack([self.rows, told])
         chance = np.append(self.predicted["p_feasible"], self.predict(self.frame(told))["p_feasible"])
         rows = rows[chance >= 0.99 * chance.max()]
@@ -110,9 +100,3 @@ class Findings:
         if cut not in self._along:
             self._along[cut] = cut.probabilities(lambda points: self.predict(points)[["p_feasible"]])[0]
         return self._along[cut]
-
-    @cached_property
-    def sites(self) -> pd.DataFrame:
-        """For each distinct point: where its first run is, and how many runs it had, finished, and met the limits."""
-        each = pd.DataFrame({"first": range(len(self.runs)), "runs": 1, "ran": self.history.ran, "met": self.met})
-        return each.groupby(self.site).agg({"first": "min", "runs": "sum", "ran": "sum", "met": "sum"})

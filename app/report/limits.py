@@ -9,8 +9,8 @@ from matplotlib.patches import Patch
 from shoalmap.report.drawing import Picture, legend_below, plain
 from shoalmap.report.findings import Findings
 from shoalmap.report.maps import border, cut_panels, forbidden, outline, reference_mark
-from shoalmap.report.words import number, percent, spell_limit
 from shoalmap.study.spec.problem import Limit
+from shoalmap.study.words import number, percent, spell_limit
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#6a51a3", "#56b4e9", "#8c564b")
 _BINDING = 0.01

@@ -5,6 +5,7 @@ from itertools import combinations, groupby
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex
@@ -14,9 +15,9 @@ from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter
 
 from shoalmap.report.cuts import Cut, z_score
-from shoalmap.report.drawing import AMBER, BLUE, DEPTHS, GREY, INK, RED, Picture, Scale, legend_below, panels, plain
+from shoalmap.report.drawing import AMBER, BLUE, GREY, INK, RED, SHADES, Picture, Scale, legend_below, panels, plain
 from shoalmap.report.findings import SURE, Findings
-from shoalmap.report.words import digits_for, number, with_unit
+from shoalmap.study.words import digits_for, number, with_unit
 
 NEAR = 0.15
 """A run is drawn on a slice if each other input is within this share of its range."""
@@ -29,7 +30,7 @@ def map_figure(found: Findings) -> Picture:
     for axes, cut in zip(all_axes, found.cuts, strict=True):
         chance = found.p_feasible(cut)
         if len(cut.scales) == 1:
-            axes.fill_between(cut.grids[0], chance, color=DEPTHS(0.75), linewidth=0)
+            axes.fill_between(cut.grids[0], chance, color=SHADES(0.75), linewidth=0)
             axes.plot(cut.grids[0], chance, color=BLUE)
             axes.axhline(0.5, color=GREY, linewidth=0.6, linestyle=":")
             axes.set_ylabel(f"Probability of being {found.safe_word}")
@@ -64,14 +65,14 @@ def pairs_figure(found: Findings) -> Picture:
         for scale, side in zip(pair, "xy", strict=True):
             scale.label(axes, side)
         _paint(axes, share.T, "nearest")
-        handles += _runs(axes, found, pair, np.ones(len(found.sites), bool))
+        handles += _runs(axes, found, pair, np.ones(len(found.history.pooled), bool))
     _colour_bar(figure, all_axes, f"Share that is {found.safe_word}")
     legend_below(figure, handles)
     return figure
 
 
 @dataclass(frozen=True)
-class Leeway:
+class SafeRange:
     """How far one input can move from the reference design while the others stay."""
 
     name: str
@@ -83,7 +84,7 @@ class Leeway:
     """Of the reference design, from 0 to 1."""
 
 
-def leeways(found: Findings) -> list[Leeway]:
+def safe_ranges(found: Findings) -> list[SafeRange]:
     rows = []
     for name, scale in found.scales.items():
         cut, value = Cut((scale,), found.reference, 50), found.reference[name]
@@ -100,9 +101,9 @@ def leeways(found: Findings) -> list[Leeway]:
             safe = [" to ".join(dict.fromkeys(number(end, digits) for end in (one[0], one[-1]))) for one in stretches]
         text = "throughout" if (chances > 0.5).all() else ", ".join(safe) or "nowhere else"
         place = float(np.interp(scale.positions([value])[0], cut.grids[0], np.linspace(0, 1, len(values))))
-        colours = [to_hex(DEPTHS(chance)) for chance in chances]
+        colours = [to_hex(SHADES(chance)) for chance in chances]
         ends = number(values[0], digits + 3), number(values[-1], digits + 3)
-        rows.append(Leeway(name, with_unit(value, scale.spec, digits + 1), text, ends, colours, place))
+        rows.append(SafeRange(name, with_unit(value, scale.spec, digits + 1), text, ends, colours, place))
     return rows
 
 
@@ -147,7 +148,7 @@ def forbidden(axes: Axes, found: Findings, cut: Cut) -> list[Patch]:
 def _paint(axes: Axes, chance: Any, interpolation: str) -> None:
     """Fill `axes` with a grid that is evenly spaced to the eye."""
     place: dict[str, Any] = {"extent": (0, 1, 0, 1), "transform": axes.transAxes, "origin": "lower", "aspect": "auto"}
-    axes.imshow(chance, DEPTHS, vmin=0, vmax=1, interpolation=interpolation, **place)
+    axes.imshow(chance, SHADES, vmin=0, vmax=1, interpolation=interpolation, **place)
 
 
 def reference_mark(axes: Axes, found: Findings, scales: tuple[Scale, ...]) -> list[Line2D]:
@@ -159,7 +160,7 @@ def reference_mark(axes: Axes, found: Findings, scales: tuple[Scale, ...]) -> li
 
 
 def _objective_lines(axes: Axes, found: Findings, cut: Cut) -> list[Line2D]:
-    name = found.study.objective
+    name = next(iter(found.study.objectives), None)
     if name is None or name not in found.history.outputs:
         return []
     grids = [grid[cut.coarse[0]] for grid in cut.grids]
@@ -176,8 +177,8 @@ def _objective_lines(axes: Axes, found: Findings, cut: Cut) -> list[Line2D]:
 def _near(found: Findings, cut: Cut) -> Any:
     """Which distinct points lie close to the cut."""
     if len(cut.scales) == len(found.scales):
-        return np.ones(len(found.sites), bool)
-    gaps = np.abs(found.history.rows[found.sites["first"]] - found.space.encode([found.reference]))
+        return np.ones(len(found.history.pooled), bool)
+    gaps = np.abs(found.history.pooled.rows - found.space.encode([found.reference]))
     for scale in cut.scales:
         gaps[:, found.space.columns[scale.name]] = 0
     return gaps.max(axis=1) <= NEAR
@@ -185,19 +186,17 @@ def _near(found: Findings, cut: Cut) -> Any:
 
 def _runs(axes: Axes, found: Findings, scales: tuple[Scale, ...], shown: Any) -> list[Line2D]:
     """One mark for each distinct point."""
-    sites = found.sites[shown]
-    runs, ran, met = (sites[key].to_numpy() for key in ("runs", "ran", "met"))
-    scatter = 0.25 * (len(scales) < len(found.scales))
-    places = [
-        _spread(scale, scale.positions(found.points[scale.name].iloc[sites["first"]]), scatter) for scale in scales
-    ]
+    data = found.history
+    runs, ran, met = data.count()[shown], data.count(data.ran)[shown], data.pooled.met[shown]
+    points, scatter = pd.DataFrame(data.pooled.points)[shown], 0.25 * (len(scales) < len(found.scales))
+    places = [_spread(scale, scale.positions(points[scale.name]), scatter) for scale in scales]
     inside = np.all([(at >= s.ends[0]) & (at <= s.ends[1]) for at, s in zip(places, scales, strict=True)], axis=0)
-    x, y = places if len(places) == 2 else (places[0], met / runs)
-    size = float(np.clip((70 if len(found.scales) < 3 else 46) / np.sqrt(len(sites) + 1), 1.6, 6))
+    x, y = places if len(places) == 2 else (places[0], data.count(data.met)[shown] / runs)
+    size = float(np.clip((70 if len(found.scales) < 3 else 46) / np.sqrt(len(runs) + 1), 1.6, 6))
     mixed = (ran > 0) & (ran < runs)
     kinds: dict[str, tuple[Any, dict[str, Any]]] = {
-        "feasible" if found.study.limits else "ran": (met == runs, {"marker": "o", "mfc": "white", "mec": INK}),
-        "broke a limit": ((ran == runs) & (met < runs), {"marker": "^", "mfc": AMBER, "mec": "#6b4300"}),
+        "feasible" if found.study.limits else "ran": ((ran == runs) & met, {"marker": "o", "mfc": "white", "mec": INK}),
+        "broke a limit": ((ran == runs) & ~met, {"marker": "^", "mfc": AMBER, "mec": "#6b4300"}),
         "some seeds crashed": (mixed, {"marker": "o", "fillstyle": "left", "mfc": RED, "mfcalt": "white", "mec": RED}),
         "crashed": (ran == 0, {"marker": "x", "mec": RED, "mew": size / 4.5}),
     }
@@ -222,7 +221,7 @@ def _spread(scale: Scale, positions: Any, reach: float) -> Any:
 
 
 def _colour_bar(figure: Picture, all_axes: list[Axes], label: str) -> None:
-    colours = ScalarMappable(cmap=DEPTHS)
+    colours = ScalarMappable(cmap=SHADES)
     bar = figure.colorbar(colours, ax=all_axes, ticks=[0, 0.5, 1], format=PercentFormatter(1), aspect=30, pad=0.02)
     bar.set_label(label)
     bar.outline.set_visible(False)

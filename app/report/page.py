@@ -3,36 +3,31 @@
 import base64
 import time
 from functools import cached_property
+from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 
-from shoalmap.report import failures, words
-from shoalmap.report.descent import descent_figure
+from shoalmap.report import failures
 from shoalmap.report.drawing import Picture, styled
 from shoalmap.report.findings import SURE, Findings
 from shoalmap.report.limits import limit_rows, limits_figure
-from shoalmap.report.maps import NEAR, leeways, map_figure, pairs_figure
+from shoalmap.report.maps import NEAR, map_figure, pairs_figure, safe_ranges
 from shoalmap.report.timing import Timing
-from shoalmap.report.validation import Validation
-from shoalmap.report.verdict import judge
+from shoalmap.report.validation import validation_figure
+from shoalmap.snapshot import Snapshot
+from shoalmap.study import words
 from shoalmap.study.ledger.outcome import Status
 from shoalmap.study.units import counted, spell_seconds
 
-if TYPE_CHECKING:
-    from shoalmap.results import Results
-
 
 class Page:
-    def __init__(self, results: "Results") -> None:
+    def __init__(self, results: Snapshot) -> None:
         self._results, self._timing = results, Timing(results)
         self.found = Findings(results) if len(results.learner.history) else None
-
-    @cached_property
-    def _validation(self) -> Validation | None:
-        return Validation(self.found) if self.found else None
 
     @cached_property
     def figures(self) -> dict[str, Picture]:
@@ -45,10 +40,10 @@ class Page:
                     drawn["pairs"] = pairs_figure(found)
                 if found.study.limits and found.history.ran.any():
                     drawn["limits"] = limits_figure(found)
-                if found.study.objective and found.history.ran.any():
-                    drawn["progress"] = descent_figure(found)
-            if self._validation:
-                drawn["validation"] = self._validation.figure()
+                if find_spec(own := f"shoalmap.report.goals.{found.goal.name}"):
+                    drawn |= import_module(own).figures(found)
+                if found.goal.validation:
+                    drawn["validation"] = validation_figure(found.goal.validation)
             if self._timing:
                 drawn["time"] = self._timing.figure()
         return drawn
@@ -63,7 +58,7 @@ class Page:
         )
         spellings = (words.number, words.percent, counted, words.with_unit, words.spell_point, spell_seconds)
         environment.filters |= {one.__name__: one for one in (*spellings, failures.log_tail, failures.folder)}
-        return environment.get_template("page.html.j2").render(
+        return environment.get_template(f"goals/{results.learner.goal.name}.html.j2").render(
             study=results.study,
             file=results.file.path.name,
             summary=results.summary(),
@@ -76,33 +71,32 @@ class Page:
             faults=failures.causes(results.runs, Status.ERROR) + failures.causes(results.runs, Status.LOST),
             timing=self._timing,
             found=self.found,
+            result=results.learner.result([run.id for run in results.sync.told]),
             **self._learned(),
         )
 
     def _learned(self) -> dict[str, Any]:
         found = self.found
-        if found is None or self._validation is None:
+        if found is None:
             return {}
-        chance, ran = found.predicted["p_feasible"], found.history.ran
-        replicated = found.sites[found.sites["runs"] > 1]
-        mixed = replicated[(replicated["ran"] > 0) & (replicated["ran"] < replicated["runs"])]
+        chance, data = found.predicted["p_feasible"], found.history
+        seeds = list(zip(data.pooled.points, data.count(data.ran), data.count(), strict=True))
         return {
-            "verdict": judge(found, self._validation),
-            "error": None if found.study.objective else found.learner.estimated_error(),
+            "verdict": found.learner.verdict(),
             "sure": SURE,
             "near": NEAR,
             "safe_share": float((chance > 0.5).mean()),
             "surely_safe": float((chance >= SURE).mean()),
             "surely_not": float((chance <= 1 - SURE).mean()),
-            "leeways": leeways(found) if len(found.scales) != 2 else [],
-            "replicated": len(replicated),
-            "mixed": [(found.runs[first], int(ok), int(runs)) for first, runs, ok, _ in mixed.to_numpy()],
-            "blame": self._blame(found) if ran.any() and not ran.all() else None,
+            "safe_ranges": safe_ranges(found) if len(found.scales) != 2 else [],
+            "replicated": sum(runs > 1 for _, _, runs in seeds),
+            "mixed": [(point, ok, runs) for point, ok, runs in seeds if 0 < ok < runs],
+            "crash_inputs": self._crash_inputs(found) if 0 < data.ran.mean() < 1 else None,
             "limits": limit_rows(found) if "limits" in self.figures else [],
-            "validation": self._validation,
+            "validation": found.goal.validation,
         }
 
-    def _blame(self, found: Findings) -> dict[str, Any]:
+    def _crash_inputs(self, found: Findings) -> dict[str, Any]:
         # Imported here because scikit-learn's trees are slow to load, and a study with no crash needs none.
         from shoalmap.report.crash_rule import crash_rule
 

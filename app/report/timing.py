@@ -2,15 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shoalmap.report.drawing import BLUE, DEPTHS, GREY, INK, RED, WIDTH, Picture, legend_below, tick
+from shoalmap.report.drawing import BLUE, GREY, INK, RED, SHADES, WIDTH, Picture, legend_below, tick
+from shoalmap.snapshot import Snapshot
 from shoalmap.study.ledger.outcome import Status
-
-if TYPE_CHECKING:
-    from shoalmap.results import Results
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class Host:
 
 
 class Timing:
-    def __init__(self, results: "Results") -> None:
+    def __init__(self, results: Snapshot) -> None:
         self.stints = [stint for stint in results.stints if stint.slots]
         self._losses = results.losses
         outcomes = (run.outcome for run in [*results.runs, *results.set_aside])
@@ -74,7 +71,7 @@ class Timing:
             times = np.unique(np.clip([stint.started, *starts, *ends, stint.ended], stint.started, stint.ended))
             running = np.searchsorted(starts, times, "right") - np.searchsorted(ends, times, "right")
             along = (offset + times - stint.started) / size
-            area = busy.fill_between(along, running, step="post", color=DEPTHS(1.0), lw=0.4, label="runs in flight")
+            area = busy.fill_between(along, running, step="post", color=SHADES(1.0), lw=0.4, label="runs in flight")
             (line,) = busy.plot(along[[0, -1]], [stint.slots] * 2, "--", color=INK, lw=0.8, label="most slots on offer")
             if offset:
                 busy.axvline(offset / size, color=GREY, linewidth=0.6)

@@ -14,7 +14,7 @@ from benchmarks.mapping.problems import CASES, LABELS, LIMITS, SIGNS
 from benchmarks.mapping.scale import scale
 from benchmarks.mapping.stopping import stopping
 from benchmarks.mapping.store import FOLDER
-from shoalmap.acquisitions.strategies import MAPPING
+from shoalmap.acquisitions.goals.region import RegionGoal
 from shoalmap.acquisitions.threads import one_thread
 
 PARTS = ("accuracy", "peers", "drawn", "stopping", "time", "batches", "strategies", "scale")
@@ -24,7 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.mapping", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--problems", nargs="+", choices=CASES, help="by default, those that suit each part")
-    parser.add_argument("--strategies", nargs="+", choices=MAPPING, default=MAPPING)
+    parser.add_argument("--strategies", nargs="+", choices=RegionGoal.strategies, default=RegionGoal.strategies)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--peer-seeds", type=int, default=3, help="for Trieste and AEPsych, which are slow")
     parser.add_argument("--draws", type=int, default=4, help="problems drawn from each function")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from unittest.mock import patch
+from typing import Any
 
 import numpy as np
 
@@ -10,19 +10,16 @@ from benchmarks.mapping.problems import CASES
 from benchmarks.mapping.store import kept
 from benchmarks.mapping.tables import cells, median, table
 from benchmarks.mapping.trial import Score, run_trial
-from shoalmap.acquisitions import models
+from shoalmap.acquisitions.settings import Settings
 from shoalmap.surrogates.kernels import MATERN
+from shoalmap.surrogates.settings import ClassifierSettings, RegressorSettings
 
 
 def _trial(name: str, seed: int) -> list[Score]:
-    """With the baseline's kernel alone, no warps, and no turned or sparse kernel."""
-    plain = {"kernels": (MATERN,), "structures": False}
-    with patch.multiple(
-        models,
-        GPRegressor=partial(models.GPRegressor, warp=False, **plain),
-        GPClassifier=partial(models.GPClassifier, noisy=False, **plain),
-    ):
-        return run_trial(CASES[name], "auto", seed)
+    """With the baseline's kernel alone, no warps, and no rotated or sparse kernel."""
+    plain: dict[str, Any] = {"kernels": (MATERN,), "rotated_inputs": 0, "sparse_inputs": 0}
+    classifier, regressor = ClassifierSettings(noisy=False, **plain), RegressorSettings(warp=False, **plain)
+    return run_trial(CASES[name], "auto", seed, settings=Settings(classifier=classifier, regressor=regressor))
 
 
 def one_hypothesis(names: Sequence[str], seeds: int) -> str:

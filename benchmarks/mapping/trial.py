@@ -62,7 +62,9 @@ def our_learner(case: Case, seed: int, **keys: Any) -> Learner:
     return Learner(inputs=case.inputs, limits=case.limits, **keys)
 
 
-def run_trial(case: Case, method: str, seed: int, batch: int = 1, checkpoints: tuple[int, ...] = ()) -> list[Score]:
+def run_trial(
+    case: Case, method: str, seed: int, batch: int = 1, checkpoints: tuple[int, ...] = (), **keys: Any
+) -> list[Score]:
     if method in outside.NAMES:
         with closing(outside.Outside(case, seed, method)) as peer:
             return _follow(case, peer, seed, batch, checkpoints, peer.cpu_time)
@@ -71,7 +73,7 @@ def run_trial(case: Case, method: str, seed: int, batch: int = 1, checkpoints: t
             case.problem, seed, method == "sklearn", noisy=bool(case.noise) or case.replicates > 1
         )
     else:
-        learner = our_learner(case, seed, strategy=method)
+        learner = our_learner(case, seed, strategy=method, **keys)
     return _follow(case, learner, seed, batch, checkpoints, time.process_time)
 
 

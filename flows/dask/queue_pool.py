@@ -16,11 +16,11 @@ from typing import Any
 import dask.config
 from distributed import Client, SpecCluster, Status
 
-from shoalmap.adapters.code import import_object
 from shoalmap.flows.dask.pools import Pool
 from shoalmap.flows.dask.workers import Worker
 from shoalmap.flows.versions.fingerprint import digest
 from shoalmap.study.errors import StudyError
+from shoalmap.study.importing import import_object
 from shoalmap.study.spec.loading import StudyFile
 from shoalmap.study.units import to_seconds
 

@@ -2,10 +2,13 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from shoalmap.acquisitions.results import Result
 from shoalmap.adapters.supervision.folder import write_json
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.versions.fingerprint import digest
@@ -18,10 +21,8 @@ from shoalmap.study.spec.study import Study
 class Assessment:
     runs: int = 0
     """The finished runs that it rests on."""
-    estimated_error: float | None = None
+    result: Result = field(default_factory=Result)
     warning_sign: dict[str, Any] | None = None
-    best: dict[str, Any] | None = None
-    """The best design's run, point, outputs, and its counts of runs and successes."""
     passed_over: int = 0
     """Finished runs that do not fit the study as it now stands."""
     basis: str = ""
@@ -34,28 +35,33 @@ class Assessment:
     @classmethod
     def saved(cls, results: Path) -> "Assessment | None":
         try:
-            return cls(**json.loads((results / "assessment.json").read_text()))
-        except (OSError, ValueError, TypeError):
+            kept = json.loads((results / "assessment.json").read_text())
+            return cls(**kept | {"result": Result(**kept["result"])})
+        except (OSError, ValueError, TypeError, KeyError):
             return None
 
 
 def basis_of(study: Study, records: list[Record]) -> str:
     """Changes whenever the assessment might."""
     keys = study.model_dump(mode="json", include={*Problem.model_fields, "simulator"} - {"budget"})
-    outcomes = [(run.id, run.outcome.status, run.outcome.outputs) for run in records if run.outcome.is_result]
-    return digest([keys, outcomes])
+    runs = [(run.id, run.point, run.outcome.status, run.outcome.outputs) for run in records if run.outcome.is_result]
+    return digest([keys, runs, _code_version()])
 
 
 def assess(study: Study, sync: LearnerSync, basis: str = "") -> Assessment:
+    """Without a `basis` it is for display during a run, and fits no model merely to look for a warning sign."""
     learner = sync.learner
     runs, passed_over = len(sync.told) + len(sync.passed_over), len(sync.passed_over)
     if not sync.told:
         return Assessment(runs, passed_over=passed_over, basis=basis)
-    sign = learner.warning_sign()
-    error, best = None, None
-    if not study.objective:
-        error = learner.estimated_error()
-    elif found := learner.best():
-        best = asdict(found)
-        best = {"run": sync.told[best.pop("index")].id, **best}
-    return Assessment(runs, error, asdict(sign) if sign else None, best, passed_over, basis)
+    result = learner.result([run.id for run in sync.told])
+    sign = learner.warning_sign() if basis or None in learner.goal.models.fitted else None
+    return Assessment(runs, result, asdict(sign) if sign else None, passed_over, basis)
+
+
+@cache
+def _code_version() -> str:
+    """Of the models' source, since installs from a git URL may all have one version number."""
+    package = Path(__file__).parents[2]
+    files = sorted(file for part in ("acquisitions", "surrogates") for file in (package / part).rglob("*.py"))
+    return sha256(b"".join(map(Path.read_bytes, files))).hexdigest()

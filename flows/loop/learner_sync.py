@@ -54,9 +54,8 @@ class LearnerSync:
             labelled = self.labeller.label(record)
             outcome = labelled.outcome
             try:
-                self._learner.tell(
-                    self._study.space.present(record.point), outcome.outputs if outcome.status is Status.OK else None
-                )
+                outputs = outcome.outputs if outcome.status is Status.OK else None
+                self._learner.tell(self._study.space.present(record.point), outputs, outcome.seconds)
                 self.told.append(labelled)
             except StudyError as error:
                 self.passed_over[record.id] = str(error)

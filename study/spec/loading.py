@@ -88,4 +88,4 @@ def load_study(path: str | Path, results: str | Path | None = None) -> StudyFile
     if "name" not in study.model_fields_set:
         study = study.model_copy(update={"name": path.stem})
     path = path.parent.resolve() / path.name
-    return StudyFile(study, path, Path(results).resolve() if results else path.with_suffix(".results"))
+    return StudyFile(study.beside(path), path, Path(results).resolve() if results else path.with_suffix(".results"))

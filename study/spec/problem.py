@@ -1,9 +1,10 @@
 """The keys of a study that say what to learn. They are all that a `Learner` needs."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, PrivateAttr, field_validator, model_validator
 
 from shoalmap.study.space.inputs import Input, Value
 from shoalmap.study.spec.section import ANY_CASE, OneOrMore, Section
@@ -72,10 +73,17 @@ class Problem(Section):
     """An output that foretells crashes, `auto` to look for one, or `none`."""
     stop_at_error: Annotated[float, Field(gt=0, lt=1)] | None = None
     """Stop mapping once the estimated error is this small."""
-    strategy: Annotated[str, ANY_CASE] = "auto"
-    """How the next points are chosen."""
+    strategy: str = "auto"
+    """How the next points are chosen: a name, or module:Name for your own."""
     seed: NonNegativeInt = 0
     """The same seed gives the same study."""
+
+    _folder: Path | None = PrivateAttr(None)
+
+    @field_validator("strategy")
+    @classmethod
+    def _any_case(cls, strategy: str) -> str:
+        return strategy.strip() if ":" in strategy else strategy.strip().lower()
 
     @field_validator("inputs")
     @classmethod
@@ -134,11 +142,30 @@ class Problem(Section):
         return self.minimize or self.maximize
 
     @property
+    def objectives(self) -> dict[str, float]:
+        """Each output to optimise, with the factor that makes it a cost: 1 to minimise, -1 to maximise."""
+        return {name: factor for name, factor in ((self.minimize, 1.0), (self.maximize, -1.0)) if name}
+
+    @property
+    def least_batch(self) -> int:
+        """Runs in a round by default. A map loses little in batches, and a local search loses much."""
+        return 1 if self.objectives else 4
+
+    @property
+    def folder(self) -> Path | None:
+        """That of the study file, where a strategy of the user's own may lie."""
+        return self._folder
+
+    def beside(self, path: Path) -> Self:
+        located = self.model_copy()
+        located._folder = path.parent
+        return located
+
+    @property
     def needed_outputs(self) -> dict[str, str]:
         """Each output that a surviving run must give, with the key that asks for it."""
         needed = {name: f"limits.{name}" for name in self.limits}
-        if self.objective:
-            needed[self.objective] = "minimize" if self.minimize else "maximize"
+        needed |= {name: "minimize" if factor > 0 else "maximize" for name, factor in self.objectives.items()}
         if self.warning_sign not in ("auto", "none"):
             needed[self.warning_sign] = "warning_sign"
         return needed

@@ -43,8 +43,7 @@ class Study(Problem):
     @property
     def batch_size(self) -> int:
         """Points in a round. It never depends on the machine, so that a seed means the same study everywhere."""
-        least_runs = 1 if self.objective else 4
-        return self.batch or math.ceil(max(least_runs, self.cluster.workers or 1) / self.replicates)
+        return self.batch or math.ceil(max(self.least_batch, self.cluster.workers or 1) / self.replicates)
 
     @property
     def patience(self) -> int:

@@ -5,16 +5,16 @@ import pytest
 from scipy.special import ndtr
 from scipy.stats import multivariate_normal, norm, truncnorm
 
-from shoalmap.acquisitions.bivariate import event_covariance, event_variance
-from shoalmap.acquisitions.criteria.archissur import archissur
+from shoalmap.acquisitions.criteria.archissur import archissur, vorobev_deviation, vorobev_set
+from shoalmap.acquisitions.criteria.context import CriterionContext, Link
 from shoalmap.acquisitions.criteria.entropy import label_entropy
 from shoalmap.acquisitions.criteria.look_ahead import look_ahead
-from shoalmap.acquisitions.imagined import Imagined
-from shoalmap.acquisitions.prospect import Link, Prospect
 from shoalmap.surrogates.classifier import GPClassifier
-from shoalmap.surrogates.conditions import Belief, Label, Runs
-from shoalmap.surrogates.feasibility import vorobev_deviation, vorobev_set
-from shoalmap.surrogates.label_model import Outcomes
+from shoalmap.surrogates.classifier.label_model import Outcomes
+from shoalmap.surrogates.conditions import Belief, Label, Succeeds
+from shoalmap.surrogates.fantasy import Fantasy
+from shoalmap.surrogates.normal import event_covariance, event_variance
+from shoalmap.surrogates.settings import ClassifierSettings
 
 
 def belief(lower=None, upper=None, value_noise=None, label=None):
@@ -42,22 +42,22 @@ def test_archissur_agrees_with_refitting_for_both_labels():
     random = np.random.default_rng(0)
     rows, candidates, nodes = (random.random((count, 2)) for count in (20, 25, 1000))
     ran = np.hypot(*(rows - 0.4).T) < 0.35
-    classifier = GPClassifier(noisy=False).fit(rows, ran)
+    classifier = GPClassifier(settings=ClassifierSettings(noisy=False)).fit(rows, ran)
     classifier.models_, classifier.weights_ = classifier.models_[:1], np.ones(1)
-    peak = next(known.peak for known in classifier._hypotheses if known.peak.fit is classifier.models_[0])
+    fit = next(known.fit for known in classifier._hypotheses if known.fit.model is classifier.models_[0])
     weights, expected = np.full(1000, 1e-3), []
     for row, p_runs in zip(candidates, classifier.predict_proba(candidates)[:, 1], strict=True):
         deviations = []
         for labels in (np.append(ran, True), np.append(ran, False)):
             outcomes = Outcomes(np.vstack([rows, row]), 1.0 * labels, 1.0 - labels, np.empty((21, 0)))
             deviations.append(
-                vorobev_deviation(peak.fit.form.fit(outcomes, peak, 0).fit.success(nodes, 0.5)[0], weights)
+                vorobev_deviation(fit.model.form.fit(outcomes, fit, 0).model.success(nodes, 0.5)[0], weights)
             )
         expected.append(np.dot([p_runs, 1 - p_runs], deviations))
-    runs = Runs(classifier, 0.5)
+    runs = Succeeds(classifier, 0.5)
     here, there = runs.view(candidates), runs.view(nodes)
     link = Link(here.belief, there.belief, lambda: runs.correlation(here, there), 1)
-    closed = -archissur(Prospect(candidates, [link], weights, rows, 1.0))
+    closed = -archissur(CriterionContext(candidates, [link], weights, rows, 1.0))
     np.testing.assert_allclose(closed, expected, rtol=0.04)
     assert np.corrcoef(closed, expected)[0, 1] > 0.95
 
@@ -76,13 +76,13 @@ def test_the_look_ahead_agrees_with_simulating_a_run():
         runs_at_node[survives].mean() * (ndtr((0.9 - mean) / sd) - ndtr((-0.8 - mean) / sd)),
         runs_at_node[~survives].mean() * (ndtr(0.9) - ndtr(-0.8)),
     )
-    prospect = Prospect(np.zeros((1, 1)), [crash, band], np.ones(1), np.zeros((0, 1)), 1.0)
-    assert look_ahead(prospect)[0] == pytest.approx(after.var(), rel=0.02)
+    context = CriterionContext(np.zeros((1, 1)), [crash, band], np.ones(1), np.zeros((0, 1)), 1.0)
+    assert look_ahead(context)[0] == pytest.approx(after.var(), rel=0.02)
 
 
 def test_imagined_values_condition_as_a_gaussian_does():
     correlation = np.array([[1.0, 0.5, 0.6], [0.5, 1.0, -0.2], [0.6, -0.2, 1.0]])
-    imagined = Imagined()
+    imagined = Fantasy()
     for at, luck in enumerate((0.8, 0.3)):
         imagined, _ = imagined.after(belief(0, None, 0.1), correlation[:at, [at]], True, np.array([0.5, luck]), 1)
     noisy = correlation[:2, :2] + 0.1 * np.eye(2)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shoalmap.acquisitions.goals.region import RegionGoal
 from shoalmap.acquisitions.learner import Learner
-from shoalmap.acquisitions.strategies import MAPPING
 from shoalmap.study.errors import StudyError
 
 SQUARE = {"x": {"low": 0, "high": 1}, "y": {"low": 1, "high": 3}}
@@ -48,7 +48,7 @@ def told():
 
 
 @pytest.mark.parametrize("limits", [{}, LIMITS])
-@pytest.mark.parametrize("strategy", MAPPING)
+@pytest.mark.parametrize("strategy", RegionGoal.strategies)
 def test_every_strategy_learns_from_distinct_allowed_points(strategy, limits):
     learner = Learner(inputs=SQUARE, limits=limits, require="y >= 1 + x / 2", strategy=strategy, initial=10)
     points = [point for point, _ in study(learner, 5, 5)]

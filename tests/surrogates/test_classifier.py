@@ -5,12 +5,13 @@ from scipy.stats import multivariate_normal
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
-from shoalmap.surrogates import classifier
+from shoalmap.surrogates.arrays import spread
 from shoalmap.surrogates.classifier import GPClassifier
+from shoalmap.surrogates.classifier.monte_carlo import SampledLatent
+from shoalmap.surrogates.classifier.propagation import Labels, propagate
 from shoalmap.surrogates.kernels import MATERN, Kernel, expand
-from shoalmap.surrogates.monte_carlo import SampledLatent
 from shoalmap.surrogates.posterior import Posterior, Term
-from shoalmap.surrogates.propagation import Labels, propagate
+from shoalmap.surrogates.settings import ClassifierSettings
 
 KERNEL = Kernel(MATERN, np.array([0.3, 0.3]), 1.0, np.array([0.3, *np.zeros(8)]))
 
@@ -121,19 +122,18 @@ def test_holding_out_a_sign_with_its_label_agrees_with_removing_both_sites():
     np.testing.assert_allclose(model.held_out()[ran], expected, atol=1e-3)
 
 
-def test_rare_crashes_that_the_search_sample_missed_do_not_spoil_the_map(monkeypatch):
-    monkeypatch.setattr(classifier, "SEARCH_POINTS", 100)
+def test_rare_crashes_that_the_search_sample_missed_do_not_spoil_the_map():
     rows, new = uniform(400), uniform(2000, 1)
     ran = rows.sum(axis=1) < 1.3
-    ran[np.setdiff1d(np.flatnonzero(rows.sum(axis=1) < 0.9), classifier.spread(400, 100))[:4]] = False
-    assert GPClassifier().fit(rows, ran).score(new, new.sum(axis=1) < 1.3) > 0.98
+    ran[np.setdiff1d(np.flatnonzero(rows.sum(axis=1) < 0.9), spread(400, 100))[:4]] = False
+    model = GPClassifier(settings=ClassifierSettings(search_points=100))
+    assert model.fit(rows, ran).score(new, new.sum(axis=1) < 1.3) > 0.98
 
 
-def test_beyond_its_size_limits_it_keeps_the_telling_points(monkeypatch):
-    monkeypatch.setattr(classifier, "SEARCH_POINTS", 40)
-    monkeypatch.setattr(classifier, "MODEL_POINTS", 120)
+def test_beyond_its_size_limits_it_keeps_the_telling_points():
+    settings = ClassifierSettings(search_points=40, model_points=120)
     rows = uniform(500)
     ran = clearance(rows) > 2.9
-    model = GPClassifier().fit(rows[:450], ran[:450]).updated(rows, ran)
-    assert len(model.models_[0].outcomes) == 120
+    model = GPClassifier(settings=settings).fit(rows[:450], ran[:450]).updated(rows, ran)
+    assert len(model.models_[0].data) == 120
     assert np.mean((model.held_out() > 0.5) == ran) > 0.98

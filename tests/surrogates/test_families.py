@@ -5,11 +5,13 @@ import pytest
 from sklearn.gaussian_process.kernels import RBF, RationalQuadratic
 
 from shoalmap.surrogates.classifier import GPClassifier
-from shoalmap.surrogates.families import SPARSE, Family
-from shoalmap.surrogates.kernels import RATIONAL, expand
+from shoalmap.surrogates.kernels import RATIONAL, SQUARED_EXPONENTIAL, expand
+from shoalmap.surrogates.kernels.families import Family
+from shoalmap.surrogates.kernels.rotated import RotatedKernel
+from shoalmap.surrogates.kernels.sparse import SparseKernel
 from shoalmap.surrogates.regressor import GPRegressor
-from shoalmap.surrogates.turned_kernel import TurnedKernel
 
+SPARSE = Family(SQUARED_EXPONENTIAL, SparseKernel)
 NEXT_TO_NOTHING = -60.0
 
 
@@ -26,12 +28,14 @@ def ridge(rows):
     return np.sin(rows @ [3.0, -2.5, 2.0, 1.5, -2.0])
 
 
-def test_a_turned_kernel_is_the_plain_one_on_turned_rows():
-    rows, turn, scales = uniform(9, 2), np.array([[1.0, 0.6], [-0.2, 1.0]]), np.array([0.3, 0.9])
-    logs = np.concatenate([turn.ravel(), np.log(scales), [0.0], np.full(9, NEXT_TO_NOTHING)])
-    ours = Family(RATIONAL, TurnedKernel).kernel(2, logs)(expand(rows), expand(rows[:4]))
-    turned = rows @ turn / scales
-    np.testing.assert_allclose(ours, RationalQuadratic(0.5**0.5, 0.5)(turned / 2**0.5, turned[:4] / 2**0.5), atol=1e-9)
+def test_a_rotated_kernel_is_the_plain_one_on_rotated_rows():
+    rows, rotation, scales = uniform(9, 2), np.array([[1.0, 0.6], [-0.2, 1.0]]), np.array([0.3, 0.9])
+    logs = np.concatenate([rotation.ravel(), np.log(scales), [0.0], np.full(9, NEXT_TO_NOTHING)])
+    ours = Family(RATIONAL, RotatedKernel).kernel(2, logs)(expand(rows), expand(rows[:4]))
+    rotated = rows @ rotation / scales
+    np.testing.assert_allclose(
+        ours, RationalQuadratic(0.5**0.5, 0.5)(rotated / 2**0.5, rotated[:4] / 2**0.5), atol=1e-9
+    )
 
 
 def test_ripples_vary_like_a_squared_exponential_of_each_input():
@@ -52,7 +56,7 @@ def test_structure_is_found_and_cuts_the_error_fivefold(function, dimension, cou
 @pytest.mark.parametrize("seed", range(3))
 def test_no_formula_is_read_into_noise(seed):
     rows, values = uniform(40, 4, seed), np.random.default_rng(seed + 10).normal(size=40)
-    assert GPRegressor().fit(rows, values).models_[0].form.family != SPARSE
+    assert GPRegressor().fit(rows, values).models_[0].form.family.kind is not SparseKernel
 
 
 def test_a_slanted_band_of_crashes_is_learned_from_fewer_labels():
@@ -65,5 +69,5 @@ def test_the_sampler_takes_a_rich_kernel():
     rows = uniform(60, 2)
     ran = np.abs(rows[:, 0] - rows[:, 1]) < 0.25
     model = GPClassifier(draws=400).fit(rows, ran)
-    assert model.models_[0].form.family.kind is TurnedKernel
+    assert model.models_[0].form.family.kind is RotatedKernel
     assert model.score(rows, ran) == 1

@@ -3,19 +3,21 @@
 import numpy as np
 import pytest
 
-from shoalmap.surrogates import label_model
-from shoalmap.surrogates.families import SPARSE, Family
+from shoalmap.surrogates.classifier import label_model
+from shoalmap.surrogates.classifier.label_model import LabelForm, LabelModel, Outcomes
+from shoalmap.surrogates.classifier.warning_signs import readings
 from shoalmap.surrogates.kernels import MATERN, RATIONAL, ROUGH_MATERN, SQUARED_EXPONENTIAL, parameter_count
-from shoalmap.surrogates.label_model import LabelForm, LabelModel, Outcomes
-from shoalmap.surrogates.turned_kernel import TurnedKernel
-from shoalmap.surrogates.value_model import ValueForm, ValueModel, Values
-from shoalmap.surrogates.warning_signs import readings
+from shoalmap.surrogates.kernels.families import Family
+from shoalmap.surrogates.kernels.rotated import RotatedKernel
+from shoalmap.surrogates.kernels.sparse import SparseKernel
+from shoalmap.surrogates.regressor.value_model import ValueForm, ValueModel, Values
 from shoalmap.surrogates.warps import Warp
 
+SPARSE = Family(SQUARED_EXPONENTIAL, SparseKernel)
 KERNEL = np.log([0.4, 0.7, 1.3, 0.8, *np.linspace(0.2, 0.01, parameter_count(2) - 4)])
 FAMILIES = {
     **{Family(shape): KERNEL for shape in (SQUARED_EXPONENTIAL, RATIONAL, MATERN, ROUGH_MATERN)},
-    Family(MATERN, TurnedKernel): np.append([1.0, 0.4, -0.3, 1.0], KERNEL),
+    Family(MATERN, RotatedKernel): np.append([1.0, 0.4, -0.3, 1.0], KERNEL),
     SPARSE: np.append(KERNEL, np.log([*np.linspace(0.1, 0.01, 6), 0.1, 0.2, 0.3, 0.05])),
 }
 

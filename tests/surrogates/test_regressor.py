@@ -7,10 +7,10 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Matern
 from sklearn.model_selection import cross_val_score
 
-from shoalmap.surrogates import regressor
 from shoalmap.surrogates.kernels import MATERN, ROUGH_MATERN, SQUARED_EXPONENTIAL, Kernel, expand
 from shoalmap.surrogates.posterior import Posterior, Term
 from shoalmap.surrogates.regressor import GPRegressor
+from shoalmap.surrogates.settings import RegressorSettings
 
 SCALES = np.array([0.3, 0.8])
 
@@ -101,10 +101,9 @@ def test_an_update_drops_a_log_that_no_longer_fits():
     assert np.isfinite(model.updated(rows, values).predict(rows)).all()
 
 
-def test_beyond_its_size_limits_it_uses_a_subset(monkeypatch):
-    monkeypatch.setattr(regressor, "SEARCH_POINTS", 30)
-    monkeypatch.setattr(regressor, "MODEL_POINTS", 60)
+def test_beyond_its_size_limits_it_uses_a_subset():
+    settings = RegressorSettings(search_points=30, model_points=60)
     rows = uniform(100)
-    model = GPRegressor().fit(rows[:90], wave(rows[:90])).updated(rows, wave(rows))
-    assert len(model.models_[0].values) == 60
+    model = GPRegressor(settings=settings).fit(rows[:90], wave(rows[:90])).updated(rows, wave(rows))
+    assert len(model.models_[0].data) == 60
     np.testing.assert_allclose(model.held_out()[0], wave(rows), atol=0.02)

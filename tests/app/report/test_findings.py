@@ -9,19 +9,16 @@ import pytest
 import shoalmap
 from shoalmap.report.crash_rule import crash_rule
 from shoalmap.report.cuts import Cut
-from shoalmap.report.descent import best_so_far
 from shoalmap.report.drawing import Scale
 from shoalmap.report.findings import Findings
 from shoalmap.report.limits import limit_rows
-from shoalmap.report.maps import leeways
+from shoalmap.report.maps import safe_ranges
 from shoalmap.report.timing import Timing
-from shoalmap.report.validation import Validation
-from shoalmap.report.verdict import judge
-from shoalmap.report.words import number, percent
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.outcome import Outcome, Status
 from shoalmap.study.ledger.record import Record, Stint
 from shoalmap.study.space.inputs import Input
+from shoalmap.study.words import number, percent
 
 
 def test_numbers_are_short_and_a_share_is_never_rounded_to_certainty():
@@ -78,25 +75,25 @@ def test_each_limit_is_charged_with_its_own_share(study):
     found = Findings(study(lambda x, y, z: {"a": x, "b": y, "slack": z}, 30, 3, limits=limits))
     shares = np.array([(row.rules_out, row.alone) for row in limit_rows(found)])
     assert shares == pytest.approx(np.array([(0.5, 0.4), (0.2, 0.1), (0, 0)]), abs=0.02)
-    first, second, third = (row.safe.split(" to ") for row in leeways(found))
+    first, second, third = (row.safe.split(" to ") for row in safe_ranges(found))
     assert [*map(float, first + second)] == pytest.approx([0, 0.5, 0.2, 1], abs=0.02)
     assert third == ["throughout"]
-    assert judge(found, Validation(found)).tone == "good"
+    assert found.learner.verdict().tone == "good"
 
 
 def test_an_output_that_is_noise_scores_badly(study):
     random, limits = np.random.default_rng(1), {"smooth": {"max": 1}, "noise": {"max": 0}}
     found = Findings(study(lambda x, y: {"smooth": x + y, "noise": random.normal()}, 40, limits=limits))
-    validation = Validation(found)
+    validation = found.goal.validation
     scores = {check.name: check.r2 for check in validation.outputs}
     assert scores["smooth"] > 0.99 and scores["noise"] < 0.4
-    assert judge(found, validation).tone != "good"
+    assert found.learner.verdict().tone != "good"
 
 
 def test_the_best_so_far_skips_crashes_and_broken_limits(study):
     results = iter(["crash", {"f": 1, "c": 0}, {"f": 9, "c": 2}, {"f": 3, "c": 0}, {"f": 2, "c": 0}])
     found = Findings(study(lambda x: next(results), 5, 1, maximize="f", limits={"c": {"max": 1}}))
-    np.testing.assert_array_equal(best_so_far(found), [math.nan, 1, 1, 3, 3])
+    np.testing.assert_array_equal(found.goal.best_so_far(), [math.nan, 1, 1, 3, 3])
 
 
 def test_a_refined_plane_matches_one_asked_everywhere():

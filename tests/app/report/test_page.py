@@ -129,5 +129,5 @@ def test_markup_stays_text_in_a_browser(marked_up, needs):
         assert link == crashed.folder(marked_up.file.results).as_uri() + "/"
         assert page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth > 0)") == [True] * 6
         sections = page.eval_on_selector_all("section", "all => all.map(section => section.id)")
-        assert sections == ["outcome", "map", "blame", "causes", "limits", "models", "best", "time"]
+        assert sections == ["outcome", "map", "crash_inputs", "causes", "limits", "models", "best", "time"]
     assert [url for url in requests if not url.startswith("data:")] == [address]

@@ -1,0 +1,82 @@
+"""The best design that ran and met its limits."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from shoalmap.acquisitions.goals.goal import Goal
+from shoalmap.acquisitions.results import Best, Result, Verdict
+from shoalmap.study.units import counted
+from shoalmap.study.words import number, percent, spell_point
+from shoalmap.surrogates.arrays import Array
+
+STALLED = 1e-3
+
+
+class OptimumGoal(Goal):
+    name = "optimum"
+    asked_by = "Add minimize or maximize"
+    strategies: ClassVar = {
+        "auto": "trust_region:Alternating",
+        "trust_region": "trust_region:LocalSearches",
+        "ego": "ego:Ego",
+    }
+    design_at_once = False
+
+    @property
+    def design_size(self) -> int:
+        return 2 * self.problem.space.dimension + 2
+
+    @cached_property
+    def _costs(self) -> Array:
+        """Of each point that may be the best, and NaN for the rest. Those with all their replicates come first."""
+        feasible = self.data.pooled.feasible
+        complete = feasible & (self.data.count() >= self.problem.replicates)
+        return np.where(complete if complete.any() else feasible, self.data.pooled.costs[:, 0], np.nan)
+
+    def best(self) -> Best | None:
+        if np.isnan(self._costs).all():
+            return None
+        data, point = self.data, np.nanargmin(self._costs)
+        own = data.point_index == point
+        run = int(np.argmax(own * (1 + data.ran.astype(int) + data.met)))
+        outputs = {name: float(one[point]) for name, one in data.pooled.outputs.items() if np.isfinite(one[point])}
+        return Best(run, dict(data.points[run]), outputs, int(own.sum()), int(data.ran[own].sum()))
+
+    def best_so_far(self) -> Array:
+        """After each run, the objective of the best point so far. NaN before the first."""
+        (direction,) = self.problem.objectives.values()
+        return direction * np.fmin.accumulate(self._costs[self.data.point_index])
+
+    def result(self, run_ids: Sequence[int]) -> Result:
+        if not (best := self.best()):
+            return Result(lines=["Best design: none yet has run and met its limits"])
+        values, (name,) = asdict(best), self.problem.objectives
+        run = run_ids[values.pop("index")]
+        seeds = f" ({best.successes} of {best.runs} seeds succeeded)" if best.runs > 1 else ""
+        lines = [f"Best design: run {run}{seeds}", *(f"  {spell_point(one, 7)}" for one in (best.point, best.outputs))]
+        return Result(
+            {"best": {"run": run, **values}}, lines, f"best: run {run}, {name} = {number(best.outputs[name])}"
+        )
+
+    def verdict(self, converged: str | None) -> Verdict:
+        if not self.best():
+            return self._nothing_feasible()
+        if converged:
+            return Verdict(
+                "good", "The search has converged.", f"{converged} A better design may lie in another region."
+            )
+        best, recent = self.best_so_far(), max(len(self.data) // 4, 1)
+        before, now = float(best[max(len(best) - recent - 1, 0)]), float(best[-1])
+        name, lately = self.problem.objective, f"the last {counted(recent, 'run')}"
+        if len(self.data.pooled) < 4 * (self.problem.space.dimension + 1) or np.isnan(before):
+            headline = "The search has only begun: more runs are worth it."
+            return Verdict("poor", headline, f"The best {name} is a first find.")
+        if abs(now - before) > STALLED * abs(before):
+            reason = f"In {lately}, the best {name} went from {number(before)} to {number(now)}."
+            return Verdict("fair", "The design is still improving: more runs are worth it.", reason)
+        reason = f"In {lately}, the best {name} moved by less than {percent(STALLED)}. That does not prove it the best."
+        return Verdict("good", "The search has levelled off.", reason)

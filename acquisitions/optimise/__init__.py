@@ -1,1 +1,0 @@
-"""Optimisation under hidden constraints."""

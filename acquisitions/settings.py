@@ -1,0 +1,56 @@
+"""What can be tuned in choosing runs. `Learner(settings=...)` takes it, so an ablation needs no patching."""
+
+from dataclasses import dataclass, field
+
+from shoalmap.surrogates.settings import BorderSettings, ClassifierSettings, RegressorSettings
+
+
+@dataclass(frozen=True)
+class LookAheadSettings:
+    histories: int = 8  # Imagined outcomes of the pending runs. With one, a batch bets on a single guess.
+    most_fantasies: int = 256  # Beyond this many pending runs the earliest are not imagined, which bounds the time.
+    candidates: int = 128  # Each is scored against every node.
+    refinements: tuple[float, ...] = (0.12, 0.04)  # The size of the random steps in each round of local search.
+    refined: int = 40  # Steps in each round.
+    audit_every: int = 3  # When the models are suspiciously sure, one point in this many looks for a lost island.
+
+
+@dataclass(frozen=True)
+class EgoSettings:
+    uniform: int = 400  # Candidates anywhere, to find other basins.
+    nearby: int = 200  # Candidates in each refinement, since the maximum of expected improvement is narrow.
+    refinements: int = 3  # Each is a third as wide as the last.
+    crowded: float = 0.02  # Between local searches it skips runs this near to an earlier one, which only slow it.
+
+
+@dataclass(frozen=True)
+class TrustRegionSettings:
+    first_radius: float = 0.1  # A tenth of each range, where a quadratic is seldom far wrong.
+    largest_radius: float = 0.5  # Reaches across the cube from its middle.
+    smallest_radius: float = 1e-6  # A search ends below it: a simulator's outputs seldom resolve less.
+    poised: float = 0.01  # The least coverage of any direction at which the models are believed.
+    memory: int = 400  # The border is learned afresh after this many runs, which bounds what resuming must replay.
+    batch_radii: tuple[float, ...] = (0.25, 1.0, 2.0, 0.5)  # The steps of a batch differ in length, so as to differ.
+    screenings: int = 8  # Steps that `screen` may refuse before it runs one anyway.
+    held_back: int = 2  # After this many runs without a gain, it is the border that needs learning.
+    draws: int = 3  # ARCHISSUR then chooses among this many steps, each of which costs a subproblem.
+    depth: float = 0.1  # Deviations that a step stays inside each facet: little, so that it also tests the border.
+    depth_per_crash: float = 0.15  # And more for each crash in a row, so that a streak ends.
+    basin: float = 0.1  # A fresh search starts at least this far from where earlier ones ended.
+    worthwhile: float = 1e-7  # A gain below this share of the cost's typical spread is rounding.
+    border: BorderSettings = field(default_factory=BorderSettings)
+
+
+@dataclass(frozen=True)
+class Settings:
+    nodes: int = 400  # Of an integral. They are placed where the models are in doubt, so few will do.
+    safety: float = 1.5  # The conservative region holds even if the models' deviations are this many times larger.
+    settled_share: float = 0.8  # To stop, a map must have been good already after this share of the runs.
+    search_growth: float = 1.2  # Hyperparameters are searched afresh each time the runs grow by this factor.
+    few_values: int = 50  # While an output has no more, a handful can overturn its hypotheses...
+    early_search_growth: float = 1.1  # ...so they are searched more often.
+    classifier: ClassifierSettings = field(default_factory=ClassifierSettings)
+    regressor: RegressorSettings = field(default_factory=RegressorSettings)
+    look_ahead: LookAheadSettings = LookAheadSettings()
+    ego: EgoSettings = EgoSettings()
+    trust_region: TrustRegionSettings = TrustRegionSettings()

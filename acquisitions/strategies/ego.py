@@ -1,0 +1,112 @@
+"""Global search: expected improvement, times the probability of being feasible."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import erfcx, ndtr
+
+from shoalmap.acquisitions import design
+from shoalmap.acquisitions.dataset import Dataset
+from shoalmap.acquisitions.models import Models
+from shoalmap.acquisitions.strategies.strategy import Request, Strategy
+from shoalmap.study.space.space import Array
+
+
+def log_expected_improvement(gain: Array, sd: Array) -> Array:
+    """The log of E max(gain + sd Z, 0), which keeps its slope where the expectation itself would round to zero."""
+    z = np.maximum(gain / sd, -1e3)
+    below, above = np.minimum(z, 0), np.maximum(z, 0)
+    tail = -(below**2) / 2 + np.log(1 / np.sqrt(2 * np.pi) + below * erfcx(-below / np.sqrt(2)) / 2)
+    body = np.log(above * ndtr(above) + np.exp(-(above**2) / 2) / np.sqrt(2 * np.pi))
+    return np.asarray(np.log(sd) + np.where(z < 0, tail, body))
+
+
+class Ego(Strategy):
+    def propose(self, request: Request) -> Array:
+        return global_rows(request, request.models)
+
+
+def global_rows(request: Request, models: Models) -> Array:
+    if request.data.pooled.ran.sum() < 2:
+        return request.pending[:0]
+    return _Improvement(models, request.data.pooled).propose(request.pending, request.count, request.random)
+
+
+class _Improvement:
+    """Scores rows under the weightiest model of the objective, on the scale where that model is Gaussian."""
+
+    def __init__(self, models: Models, runs: Dataset) -> None:
+        self.models, self.runs, self.space, self.settings = models, runs, models.problem.space, models.settings.ego
+        ((name, self.direction),) = models.problem.objectives.items()
+        self.objective = models.regressor(name).leading
+        # The model's own value at the runs, not the luckiest observation, so that noise cannot set the bar.
+        leaders = np.flatnonzero(runs.feasible)
+        if models.problem.replicates > 1 and len(leaders):
+            trusted = self._log_feasible(runs.rows[leaders]) > np.log(0.5)
+            leaders = leaders[trusted] if trusted.any() else leaders
+        self.leaders = runs.rows[leaders[np.argsort(runs.costs[leaders, 0], kind="stable")[:20]]]
+        self.bar = (self.direction * self.objective.at(self.leaders).mean).min() if len(leaders) else None
+
+    def propose(self, pending: Array, count: int, random: Generator) -> Array:
+        """Up to `count` new rows. Each is chosen as if the rows before it had run just as the models expect."""
+        taken = np.vstack([self.runs.rows, pending])
+        candidates = self._candidates(count, random)
+        rows = np.vstack([pending, candidates[design.gaps(candidates, taken) > design.SAME_POINT]])
+        at, log_feasible = self.objective.at(rows), self._log_feasible(rows)
+        cost, variance, bar = self.direction * at.mean, at.sd**2, self.bar
+        crowding, updates = np.zeros(len(rows)), np.empty((0, len(rows)))
+        chosen: list[int] = []
+        for turn in range(min(len(pending) + count, len(rows))):
+            score = log_feasible + crowding + self._log_gain(cost, np.sqrt(variance), bar)
+            if turn >= len(pending) and not np.isfinite(score.max()):
+                break
+            chosen.append(pick := turn if turn < len(pending) else int(score.argmax()))
+            shared = self.objective.posterior.covariance(at, self.objective.at(rows[[pick]]))[:, 0]
+            shared = shared - updates[:, pick] @ updates
+            updates = np.vstack([updates, shared / np.sqrt(variance[pick] + self.objective.nugget)])
+            variance = np.maximum(variance - updates[-1] ** 2, 1e-6 * at.sd**2)
+            p_feasible = np.exp(log_feasible[pick])
+            if bar is not None and p_feasible > 0.5:
+                bar = min(bar, cost[pick])
+            # If this row proves infeasible, so will those as near to it as the runs that the models know.
+            distances = np.square(rows - rows[pick]).sum(axis=1)
+            reach = np.square(self.runs.rows - rows[pick]).sum(axis=1).min() + design.SAME_POINT
+            crowding += np.log1p(-0.99 * (1 - p_feasible) * np.exp(-distances / reach))
+            crowding[distances <= design.SAME_POINT] = -np.inf
+        return rows[chosen[len(pending) :]]
+
+    def _candidates(self, count: int, random: Generator) -> Array:
+        """Uniform rows and rows near the best runs, then more and more rows near the most promising."""
+        rows = design.allowed_sample(self.space, self.settings.uniform + 4 * count, random)
+        if len(self.leaders):
+            rows = np.vstack([rows, self._near(self.leaders[:5], 0.3, random)])
+        scores = self._score(rows)
+        for refinement in range(self.settings.refinements):
+            more = self._near(rows[np.argsort(-scores, kind="stable")[: 3 + count]], 0.2 / 3**refinement, random)
+            rows, scores = np.vstack([rows, more]), np.append(scores, self._score(more))
+        return rows
+
+    def _near(self, seeds: Array, width: float, random: Generator) -> Array:
+        shape = self.settings.nearby, self.space.dimension
+        moves = width * random.normal(size=shape) * 10 ** random.uniform(-2, 0, (shape[0], 1))
+        moves += self.space.discrete * random.normal(size=shape) * (random.random(shape) < 0.5 / shape[1])
+        rows = self.space.snap(seeds[random.integers(len(seeds), size=shape[0])] + moves)
+        return rows[self.space.allowed(rows)]
+
+    def _score(self, rows: Array) -> Array:
+        at = self.objective.at(rows)
+        return self._log_feasible(rows) + self._log_gain(self.direction * at.mean, at.sd, self.bar)
+
+    @staticmethod
+    def _log_gain(cost: Array, sd: Array, bar: float | None) -> Array:
+        """Until a run is feasible, any feasible run will do."""
+        return np.zeros(len(cost)) if bar is None else log_expected_improvement(bar - cost, sd)
+
+    def _log_feasible(self, rows: Array) -> Array:
+        if not len(rows):
+            return np.empty(0)
+        chances = [self.models.limit_probability(name, rows) for name in self.models.problem.limits]
+        if not self.models.data.ran.all():
+            reliable = self.models.success(rows)[1]
+            # A crash teaches nothing about the objective, so the gain expected there stays. Mark long odds down.
+            chances += [reliable, np.minimum(2 * reliable, 1) ** 3]
+        return np.asarray(sum((np.log(chance + 1e-300) for chance in chances), np.zeros(len(rows))))

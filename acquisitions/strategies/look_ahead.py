@@ -1,0 +1,56 @@
+"""Points chosen by a criterion, from what their runs would teach about the feasible region."""
+
+from pkgutil import resolve_name
+
+import numpy as np
+
+from shoalmap.acquisitions.design import farthest
+from shoalmap.acquisitions.strategies.strategy import Request, Strategy
+from shoalmap.surrogates.arrays import Array
+
+
+class LookAhead(Strategy):
+    criterion = ""
+    """Its name under criteria/, if that is not the strategy's."""
+
+    def propose(self, request: Request) -> Array:
+        """None if the models see nothing left to learn. What the rules cut from the first design goes to the gaps."""
+        # Imported here because the first design should not wait for SciPy.
+        from shoalmap.acquisitions.strategies.batch import Batch
+
+        count = request.count - max(self.initial - len(request.taken), 0)
+        if count <= 0:
+            return request.pending[:0]
+        name, nodes, chosen = self.criterion or self.problem.strategy, request.goal.nodes, self.audits(request, count)
+        criterion = resolve_name(f"shoalmap.acquisitions.criteria.{name}:{name}")
+        while len(chosen) < count and nodes.error > 1e-9 and nodes.probability.max() > 1e-9:
+            pending = np.vstack([request.pending, chosen])
+            batch = Batch(request.goal, request.models.random(1, len(pending)))
+            more = batch.choose(criterion, pending, min(count - len(chosen), self.settings.look_ahead.most_fantasies))
+            if not len(more):
+                break
+            chosen = np.vstack([chosen, more])
+        return chosen
+
+    def audits(self, request: Request, count: int) -> Array:
+        return request.pending[:0]
+
+
+class AuditedLookAhead(LookAhead):
+    criterion = "look_ahead"
+
+    def audits(self, request: Request, count: int) -> Array:
+        """Some points in gaps of the infeasible region, when the models are sure of it so early that it is suspect.
+
+        Without them, a lost island stays lost while the known border is polished. A warning sign is always suspect,
+        since it is never seen where runs crash.
+        """
+        nodes, taken, known = request.goal.nodes, request.taken, len(request.data.pooled)
+        signed = request.models.warning_sign()
+        suspect = signed or (self.problem.limits and known < 15 * self.problem.space.dimension)
+        if not suspect or nodes.error > (2 if signed else 0.5) / known:
+            return taken[:0]
+        rows, probability, every = nodes.uniform[:512], nodes.probability[:512], self.settings.look_ahead.audit_every
+        outside = np.flatnonzero(probability < 0.5)
+        likelier = outside[np.argsort(-probability[outside], kind="stable")[: len(outside) // 2]]
+        return farthest(rows[likelier], taken, (len(taken) + count) // every - len(taken) // every)

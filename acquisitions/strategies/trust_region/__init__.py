@@ -1,0 +1,88 @@
+"""Local searches in a trust region, alone or by turns with the global search."""
+
+import numpy as np
+
+from shoalmap.acquisitions.dataset import Dataset
+from shoalmap.acquisitions.goals.goal import Goal
+from shoalmap.acquisitions.models import Models, Searches
+from shoalmap.acquisitions.strategies.ego import global_rows
+from shoalmap.acquisitions.strategies.strategy import Request, Strategy
+from shoalmap.acquisitions.strategies.trust_region.schedule import Schedule
+from shoalmap.acquisitions.strategies.trust_region.steps import local_rows
+from shoalmap.surrogates.arrays import Array
+from shoalmap.surrogates.local.evaluations import Evaluations
+
+
+class LocalSearches(Strategy):
+    alternates = False
+    """Whether a global search takes the runs between local ones, and takes over from them if there is chance."""
+    fruitless_searches = 1
+
+    def __init__(self, goal: Goal) -> None:
+        super().__init__(goal)
+        problem = self.problem
+        self._refines = not (problem.space.discrete.all() or (self.alternates and problem.replicates > 1))
+        if self._refines and len(self.starts):
+            self.initial = problem.initial or 1
+        self._schedule: Schedule | None = None
+
+    def propose(self, request: Request) -> Array:
+        region = self._follow(request.data).region
+        if not region:
+            return request.pending[:0]
+        return local_rows(self.problem, region, request.pending, request.count, request.random, self.alternates)
+
+    def stop_reason(self, data: Dataset) -> str | None:
+        schedule, enough = self._follow(data), self.fruitless_searches
+        if schedule.fruitless < enough or schedule.noisy or not data.pooled.feasible.any():
+            return None
+        if schedule.region and schedule.region.view.centre == schedule.region.view.runs.best():
+            return None
+        others = "a fresh search" if enough == 1 else f"{enough} fresh searches"
+        return f"The search converged, and {others} found nothing better."
+
+    def _follow(self, data: Dataset) -> Schedule:
+        runs, schedule = evaluations(data.pooled), self._schedule
+        if not schedule or (schedule.seen and not runs.begins_with(schedule.seen)):
+            schedule = self._schedule = Schedule(
+                self.problem, self.settings.trust_region, self.initial, self.alternates
+            )
+        if self._refines:
+            schedule.follow(runs)
+        return schedule
+
+
+class Alternating(LocalSearches):
+    alternates = True
+    fruitless_searches = 4
+
+    def __init__(self, goal: Goal) -> None:
+        super().__init__(goal)
+        self._thinned_searches: Searches = {}
+
+    def propose(self, request: Request) -> Array:
+        rows, models = super().propose(request), request.models
+        if len(rows) == request.count:
+            return rows
+        if self._schedule and self._schedule.ends and not self._schedule.noisy:
+            models = Models(_thinned(request.data, self.settings.ego.crowded), self.settings, self._thinned_searches)
+        return np.vstack([rows, global_rows(request.after(rows), models)])
+
+
+def evaluations(points: Dataset) -> Evaluations:
+    values = [points.costs]
+    for name, limit in points.problem.limits.items():
+        output = points.columns([name])
+        values += [side * (output - level) for side, level in ((-1, limit.min), (1, limit.max)) if level is not None]
+    signs = points.columns(points.sign_names)
+    return Evaluations(points.rows, points.ran, np.hstack(values), signs, points.eligible, points.feasible)
+
+
+def _thinned(data: Dataset, crowded: float) -> Dataset:
+    """Without the crowds of runs that local searches leave, which would make the global models slow and narrow."""
+    kept, left = [], np.arange(len(data))
+    while len(left):
+        kept.append(left[0])
+        apart = np.linalg.norm(data.rows[left] - data.rows[left[0]], axis=1) > crowded
+        left = left[apart | (data.ran[left] != data.ran[left[0]])]
+    return data.take(np.array(kept))

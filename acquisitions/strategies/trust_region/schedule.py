@@ -1,0 +1,108 @@
+"""When to search globally and when locally. Like the trust region, it follows from the runs alone."""
+
+import numpy as np
+
+from shoalmap.acquisitions.settings import TrustRegionSettings
+from shoalmap.acquisitions.strategies.trust_region.region import TrustRegion
+from shoalmap.study.spec.problem import Problem
+from shoalmap.surrogates.local.evaluations import Evaluations
+
+
+class Schedule:
+    """Local searches, each from the best run that no earlier one accounts for, with a global search between them."""
+
+    def __init__(self, problem: Problem, settings: TrustRegionSettings, initial: int, alternates: bool) -> None:
+        self.problem, self.settings, self.alternates = problem, settings, alternates
+        self.region: TrustRegion | None = None
+        self.ends: list[int] = []
+        """The run at which each finished search ended."""
+        self.fruitless = 0
+        """How many searches in a row have found nothing better."""
+        self.noisy = False
+        self._spent: list[int] = []
+        self._pause = (3 if problem.space.discrete.any() else 2) * (problem.space.dimension + 2)
+        self._resume_at = initial + self._pause * (alternates and problem.start is None)
+        self.seen: Evaluations | None = None
+
+    def follow(self, runs: Evaluations) -> None:
+        """Catch up with `runs`, which begin with those already seen."""
+        for count in range(len(self.seen or ()) + 1, len(runs) + 1):
+            if self.region:
+                self._continue(self.region, runs.first(count))
+            elif count >= self._resume_at and not self.noisy:
+                self._begin(runs.first(count))
+        self.seen = runs
+
+    def _begin(self, runs: Evaluations) -> None:
+        centre = runs.best()
+        if self.ends and centre is not None and not self._is_gain(runs, centre):
+            fresh = np.linalg.norm(runs.rows[:, None] - runs.rows[self.ends], axis=2).min(axis=1) > self.settings.basin
+            fresh[self._spent] = False
+            centre = runs.best(fresh)
+        if centre is not None:
+            self._open(runs, centre)
+
+    def _open(self, runs: Evaluations, centre: int) -> None:
+        self.region = TrustRegion(self.problem, self.settings, runs, centre)
+        self._spent.append(centre)
+
+    def _continue(self, region: TrustRegion, runs: Evaluations) -> None:
+        region.take(runs)
+        if region.own[-1:] != [len(runs) - 1]:
+            return
+        self.noisy = self.alternates and _is_noisy(region)
+        if not (self.noisy or self._is_over(region, runs)):
+            return
+        end = region.view.centre
+        gained = self._is_gain(runs, end)
+        self.fruitless = 0 if gained else self.fruitless + 1
+        self.ends.append(end)
+        self._spent += region.own
+        self.region, self._resume_at = None, len(runs) + self._pause
+        if gained and region.at_border and not self.noisy:
+            # A search can be stopped by a border that is not there. One that learns the border afresh gets past it.
+            self._open(runs, end)
+
+    def _is_gain(self, runs: Evaluations, run: int) -> bool:
+        """Whether a run is clearly better than the end of every finished search."""
+        margin = self._least_gain(runs, run)
+        return all(
+            runs.beats(run, end) and (not runs.feasible[end] or runs.cost[run] < runs.cost[end] - margin)
+            for end in self.ends
+        )
+
+    def _is_over(self, region: TrustRegion, runs: Evaluations) -> bool:
+        centre, patience = region.view.centre, (8 if region.at_border else 3) * (region.view.dimension + 2)
+        leading = runs.best()
+        assert leading is not None
+        behind = [end for end in self.ends if runs.beats(end, centre) and end != centre]
+        if region.radius < self.settings.smallest_radius or (
+            behind and np.linalg.norm(runs.rows[behind] - runs.rows[centre], axis=1).min() < self.settings.basin / 3
+        ):
+            return True
+        if len(region.centres) <= patience:
+            return False
+        earlier = region.centres[-patience - 1]
+        if not runs.feasible[earlier]:
+            return bool(runs.shortfall(runs.values[centre]) > 0.99 * runs.shortfall(runs.values[earlier]))
+        # Runs that a mapping study left here gain nothing either, but they do not close in on the centre.
+        if centre == leading and np.median(region.view.lengths[region.own[-patience:]]) > self.settings.basin / 30:
+            return False
+        # A search that trails the best design must be catching up.
+        needed = self._least_gain(runs, centre) + 0.3 * (runs.cost[centre] - runs.cost[leading])
+        return bool(runs.cost[earlier] - runs.cost[centre] <= needed)
+
+    def _least_gain(self, runs: Evaluations, centre: int) -> float:
+        """A share of how much the cost differs between a run and the better ones among those some way off."""
+        away = runs.ran & (np.linalg.norm(runs.rows - runs.rows[centre], axis=1) > self.settings.basin / 3)
+        spread = float(np.quantile(np.abs(runs.cost[away] - runs.cost[centre]), 0.25)) if away.any() else 0.0
+        return self.settings.worthwhile * spread
+
+
+def _is_noisy(region: TrustRegion) -> bool:
+    """Whether the cost changes far more steeply toward the nearest runs than toward distant ones."""
+    view = region.view
+    others = view.near[view.runs.ran[view.near]][1:]
+    slopes = np.abs(view.runs.cost[others] - view.runs.cost[view.centre]) / (view.lengths[others] + 1e-300)
+    distant = slopes[view.lengths[others] > 0.02]
+    return len(distant) > 0 and len(slopes) - len(distant) >= 5 and bool(np.median(slopes[:5]) > 3 * distant.max())

@@ -1,0 +1,45 @@
+"""Numbers and names as results spell them."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from shoalmap.study.space.inputs import Input
+from shoalmap.study.spec.problem import Limit
+
+
+def number(value: Any, digits: int = 4) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    if 10**digits <= abs(value) < 1e6:
+        return f"{float(f'{value:.{digits}g}'):.0f}"
+    if 0 < abs(value) < 1e-3:
+        return re.sub(r"\.?0*e-0?", "e-", f"{value:.{digits - 1}e}")
+    return f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e")
+
+
+def digits_for(low: float, high: float) -> int:
+    """Enough to tell apart a few hundred values between `low` and `high`, however narrow that range is."""
+    return 3 + (max(0, int(math.log10(max(abs(low), abs(high)) / (high - low)))) if high > low else 0)
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is exactly that."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def with_unit(value: Any, spec: Input, digits: int = 4) -> str:
+    return f"{number(value, digits)} {spec.unit}" if spec.unit else number(value, digits)
+
+
+def spell_point(point: Mapping[str, Any], digits: int = 4) -> str:
+    return ", ".join(f"{name} = {number(value, digits)}" for name, value in point.items())
+
+
+def spell_limit(limit: Limit) -> str:
+    if limit.min is not None and limit.max is not None:
+        return f"{number(limit.min, 6)} to {number(limit.max, 6)}"
+    return f"≤ {number(limit.max, 6)}" if limit.min is None else f"≥ {number(limit.min, 6)}"
