@@ -9,13 +9,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from shoalmap.adapters.numbers import NUMBER, read_number
 from shoalmap.adapters.simulator import Crash, Missing
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind
 from shoalmap.study.spec.reading import ReadRule
+from shoalmap.study.tables.numbers import NUMBER, parse_number
 
 OUTPUTS = "outputs.json"
+_CUT_OFF = re.compile(r"[-+]?[\d.]*\d\.?(?:[EeDd][-+]?|[-+]\d{0,2})|[-+.]")
 _REDUCERS: dict[str, Callable[[list[float]], float]] = {
     "min": min,
     "max": max,
@@ -144,3 +145,18 @@ def _in_column(name: str, column: str, text: str) -> list[str]:
 
 def _split(lines: list[str], delimiter: str) -> Any:
     return csv.reader([line.strip(" ") for line in lines], delimiter=delimiter, skipinitialspace=True)
+
+
+def read_number(text: str, name: str) -> float:
+    """`text` as the value of the output `name`, or a `Crash` that says what it is instead."""
+    text = text.strip()
+    number = parse_number(text)
+    if number is not None:
+        return number
+    if not text:
+        raise Crash(f"missing output {name}: its place is empty")
+    if "**" in text:
+        raise Crash(f"output {name} overflowed its field (*****)")
+    if _CUT_OFF.fullmatch(text):
+        raise Crash(f"cut-off output {name}: the number ends early")
+    raise Crash(f"missing output {name}: found '{text[:40]}', not a number")

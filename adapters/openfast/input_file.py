@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from shoalmap.adapters.numbers import parse_number
 from shoalmap.study.errors import StudyError
+from shoalmap.study.tables.numbers import parse_number
 
 _QUOTED = r"""@?(?:"[^"]*"|'[^']*')"""
 _PLAIN = r"(?:[-+.]*\d[\d.]*(?:[ed][-+]?\d+)?|\.?true\.?|\.?false\.?|t|f|default)(?=[\s,!]|$)"

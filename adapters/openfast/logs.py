@@ -2,9 +2,9 @@
 
 import re
 
-from shoalmap.adapters.numbers import NUMBER
 from shoalmap.adapters.simulator import Crash, Lost
 from shoalmap.study.errors import StudyError
+from shoalmap.study.tables.numbers import NUMBER
 
 # Messages are wrapped, even in mid-word, so these are matched with the white space taken out.
 _PHYSICAL = {

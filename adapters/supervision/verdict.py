@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from shoalmap.adapters.numbers import parse_number, read_number
 from shoalmap.adapters.simulator import Crash, Lost, Missing, Run
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.spec.problem import RESERVED_NAMES
+from shoalmap.study.tables.numbers import parse_number
 
 DISK_FULL = "the disk is full"
 _MACHINE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.EROFS, errno.ENFILE, errno.EAGAIN)
@@ -104,7 +104,9 @@ def _succeeded(returned: Any, point: Mapping[str, Any]) -> Outcome:
 
 def _number(name: str, value: Any) -> float | None:
     if isinstance(value, str):
-        return read_number(value, name) if set(value.strip()) == {"*"} else parse_number(value)
+        if set(value.strip()) == {"*"}:
+            raise Crash(f"output {name} overflowed its field (*****)", kind=Kind.BAD_OUTPUT)
+        return parse_number(value)
     if getattr(value, "size", None) == 1:
         value = value.item()
     if isinstance(value, complex):
