@@ -8,6 +8,9 @@ from pydantic import PlainValidator, model_validator
 
 from shoalmap.study.spec.section import Section
 
+MAX_INTEGER = 10**15
+"""Floats hold every half step up to here, and each integer owns the half step on either side of it."""
+
 
 def _scalar(value: Any) -> Any:
     if isinstance(value, str | bool | int) or (isinstance(value, Real) and math.isfinite(value)):
@@ -58,6 +61,13 @@ class Input(Section):
             raise ValueError(f"low is {self.low:g}, but a log scale needs it above 0. Raise it, or remove log.")
         if self.integer and not (self.low.is_integer() and self.high.is_integer()):
             raise ValueError(f"found {self.low:g} to {self.high:g}. An integer input needs whole bounds.")
+        if self.integer and max(-self.low, self.high) > MAX_INTEGER:
+            raise ValueError(
+                f"found {self.low:g} to {self.high:g}, and the limit for an integer input is {MAX_INTEGER:g} "
+                "on either side of 0. Narrow the range, or remove integer."
+            )
+        if math.isinf(self.high - self.low):
+            raise ValueError(f"{self.low:g} to {self.high:g} is wider than a number can hold (1.8e308). Narrow it.")
 
     @property
     def bounds(self) -> tuple[float, float]:

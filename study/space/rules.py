@@ -17,6 +17,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": lambda *terms: reduce(np.maximum, terms),
 }
 _CONSTANTS = {"pi": np.pi}
+_MAX_LENGTH = 2000
+_MAX_DEPTH = 100
 
 
 def _negated(margin: Any) -> Any:
@@ -55,15 +57,23 @@ _ARITHMETIC: dict[type, Callable[..., Any]] = {
 }
 
 
+def _is_deeper(node: ast.AST, levels: int) -> bool:
+    return levels < 0 or any(_is_deeper(child, levels - 1) for child in ast.iter_child_nodes(node))
+
+
 class Rule:
     """A statement about the inputs. Its margin is at least 0 where it holds, and smooth where the statement is."""
 
     def __init__(self, text: str, names: Collection[str]) -> None:
         self.text = text
+        if len(text) > _MAX_LENGTH:
+            raise StudyError(f"require: '{text[:40]}...' is too long: the limit is {_MAX_LENGTH} characters. Split it.")
         try:
             self._tree = ast.parse(text.strip(), mode="eval").body
         except SyntaxError as error:
             raise self._fault(f"{error.msg}. Write a comparison, such as 'height <= 10 * breadth'.") from None
+        if _is_deeper(self._tree, _MAX_DEPTH):
+            raise self._fault(f"operations are nested too deeply: the limit is {_MAX_DEPTH}. Group terms in brackets.")
         for node in ast.walk(self._tree):
             if isinstance(node, ast.Name) and node.id not in {*names, *_FUNCTIONS, *_CONSTANTS}:
                 raise self._fault(f"'{node.id}' is not an input. {suggest(node.id, names)}")

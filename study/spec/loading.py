@@ -10,6 +10,13 @@ import yaml
 from shoalmap.study.errors import StudyError
 from shoalmap.study.spec.study import Study
 
+MAX_BYTES = 256_000
+MAX_VALUES = 20_000
+"""Keys and values, where an alias counts as all that it stands for."""
+MAX_DEPTH = 30
+_MAX_DIGITS = 300
+_TOO_LARGE = "Keep bulky data in a file of its own, which the simulator reads"
+
 
 class StudyLoader(yaml.SafeLoader):
     """YAML as engineers read it: `240e6` is a number, while `no`, `010` and `1:30` are text; no key comes twice."""
@@ -19,17 +26,65 @@ class StudyLoader(yaml.SafeLoader):
     def __init__(self, stream: bytes | str) -> None:
         super().__init__(stream)
         self.buffer = self.buffer.replace("\N{NO-BREAK SPACE}", " ")  # As in text copied from a web page.
+        self._depth = self._values = self._characters = self._deepest = 0
+        self._sizes: dict[str, tuple[int, int, int]] = {}
+        """The values, characters and levels under each anchor that is complete."""
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        """Measures the document as it will be once its aliases are written out, and stops at the first limit."""
+        event = self.peek_event()
+        if isinstance(event, yaml.AliasEvent):
+            node = super().compose_node(parent, index)
+            if event.anchor not in self._sizes:
+                raise _fault(event.start_mark, f"*{event.anchor} is used inside what it stands for. Write it out")
+            self._count(event.start_mark, *self._sizes[event.anchor])
+            return node
+        values, characters, deepest = self._values, self._characters, self._deepest
+        self._deepest = 0
+        self._count(event.start_mark, 1, len(getattr(event, "value", "")), 1)
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        if event.anchor:
+            size = self._values - values, self._characters - characters, self._deepest - self._depth
+            self._sizes[event.anchor] = size
+        self._deepest = max(deepest, self._deepest)
+        return node
+
+    def _count(self, mark: Any, values: int, characters: int, levels: int) -> None:
+        self._values += values
+        self._characters += characters
+        self._deepest = max(self._deepest, self._depth + levels)
+        if self._deepest > MAX_DEPTH:
+            raise _fault(mark, f"it is nested too deeply: the limit is {MAX_DEPTH} levels. Check its brackets")
+        if self._values > MAX_VALUES or self._characters > MAX_BYTES:
+            limits = f"{MAX_VALUES:,} keys and values, and {MAX_BYTES:,} characters, with aliases written out"
+            raise _fault(mark, f"it is too large: the limit is {limits}. {_TOO_LARGE}")
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        if node.tag.endswith(":int") and len(node.value) > _MAX_DIGITS:
+            raise _fault(node.start_mark, f"this number is too long: the limit is {_MAX_DIGITS} digits")
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, KeyError, AttributeError):
+            raise _fault(
+                node.start_mark, f"this is not a valid {node.tag.rpartition(':')[2]}. Remove its tag"
+            ) from None
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         lines: dict[str, int] = {}
         for key, _ in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise yaml.MarkedYAMLError(problem="put quotes around a word with {{ }}", problem_mark=key.start_mark)
+                raise _fault(key.start_mark, "put quotes around a word with {{ }}")
             if key.value in lines:
                 problem = f"the key '{key.value}' is repeated from line {lines[key.value]}. Keep one"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                raise _fault(key.start_mark, problem)
             lines[key.value] = key.start_mark.line + 1
         return super().construct_mapping(node, deep)
+
+
+def _fault(mark: Any, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
 for _tag, _pattern in {
@@ -74,7 +129,11 @@ def load_study(path: str | Path, results: str | Path | None = None) -> StudyFile
     """The study in the YAML file at `path`. Its results go to `results`, or to `<stem>.results` beside it."""
     path = Path(path)
     try:
-        keys = yaml.load(path.read_bytes(), StudyLoader)
+        with path.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise StudyError(f"{path}: it is too large: the limit is {MAX_BYTES:,} bytes. {_TOO_LARGE}.")
+        keys = yaml.load(content, StudyLoader)
     except OSError as error:
         raise StudyError(f"{path}: {error.strerror}. Name a study file; `shoalmap init` writes one.") from None
     except yaml.MarkedYAMLError as error:

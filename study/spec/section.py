@@ -1,5 +1,6 @@
 """What every section of the study file shares: known keys only, and errors in the user's terms."""
 
+import reprlib
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -72,6 +73,10 @@ _EXAMPLES: dict[object, str] = {
 }
 
 
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlevel, _BRIEF.maxstring = 2, 80
+
+
 def _explain(fault: ErrorDetails) -> str:
     key = ".".join(str(part) for part in fault["loc"])
     if fault["type"] == "value_error":
@@ -80,7 +85,7 @@ def _explain(fault: ErrorDetails) -> str:
         text = "this key is missing. Add it."
     elif fault["type"] in ("model_type", "dict_type"):
         example = next((_EXAMPLES[part] for part in fault["loc"] if part in _EXAMPLES), "{key: value}")
-        text = f"found {fault['input']!r}. Write keys with values here, as in {example}."
+        text = f"found {_BRIEF.repr(fault['input'])}. Write keys with values here, as in {example}."
     else:
-        text = f"found {fault['input']!r}. {fault['msg'].replace('Input should', 'It should')}."
+        text = f"found {_BRIEF.repr(fault['input'])}. {fault['msg'].replace('Input should', 'It should')}."
     return f"{key}: {text}" if key else text

@@ -45,6 +45,41 @@ def test_times(load, text, seconds):
     assert load(f"{INPUTS}simulator: {{command: [a], timeout: {text}}}").study.simulator.timeout == seconds
 
 
+def aliases(first, each, count):
+    return f"{INPUTS}a0: &a0 {first}\n" + "".join(
+        f"a{n + 1}: &a{n + 1} {each.replace('@', f'*a{n}')}\n" for n in range(count)
+    )
+
+
+TOO_MUCH = {
+    "bytes": (INPUTS + "# more\n" * 40_000, "limit is 256,000 bytes"),
+    "values": (aliases("[x]", "[@, @, @, @]", 20), "limit is 20,000 keys and values"),
+    "merges": (aliases("{x: 1}", "{<<: [@, @, @, @]}", 12), "limit is 20,000 keys and values"),
+    "text": (aliases("x" * 100_000, "[@, @]", 3), "256,000 characters"),
+    "depth": (f"{INPUTS}name: {'[' * 5000}", "line 3: .* limit is 30 levels"),
+    "depth by aliases": (aliases("[x]", "[@]", 40), "limit is 30 levels"),
+    "cycle": (INPUTS + "name: &o {a: *o}", r"\*o is used inside"),
+    "digits": (f"{INPUTS}budget: {'9' * 5000}", "limit is 300 digits"),
+    "tag": (INPUTS + "budget: !!int many", "not a valid int"),
+    "integers": ("inputs: {x: {low: 0, high: 1e30, integer: true}}", r"inputs.x: .* is 1e\+15"),
+    "range": ("inputs: {x: {low: -1e308, high: 1e308}}", "inputs.x: .* wider than"),
+    "long rule": (f"{INPUTS}require: {'x + ' * 5000}x < 1", "limit is 2000 characters"),
+    "deep rule": (f"{INPUTS}require: {'x+' * 990}x < 1", "limit is 100"),
+}
+
+
+@pytest.mark.parametrize("kind", TOO_MUCH)
+def test_a_file_past_a_limit_is_refused_with_the_limit(load, kind):
+    text, message = TOO_MUCH[kind]
+    with pytest.raises(StudyError, match=message):
+        load(text)
+
+
+def test_aliases_within_the_limits_work(load):
+    inputs = load("inputs: {x: &unit {low: 0, high: 1}, y: *unit, z: {<<: *unit, high: 2}}").study.inputs
+    assert [spec.bounds for spec in inputs.values()] == [(0, 1), (0, 1), (0, 2)]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
