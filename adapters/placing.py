@@ -1,10 +1,13 @@
 """The `files` and `links` that every run's folder gets."""
 
+import json
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.study.errors import StudyError
 from shoalmap.study.spec.simulator import SimulatorKeys
 
@@ -27,6 +30,13 @@ def sources_to_place(keys: SimulatorKeys, study_dir: Path) -> Iterator[Path]:
 
 
 def place_files(keys: SimulatorKeys, study_dir: Path, folder: Path) -> None:
+    """A copied case may hold the results of a run by hand. Those that the study names are left out."""
+    results = {folder / name for name in (*keys.logs, *(rule.file for rule in keys.read.values()))}
+
+    def copy(origin: str | Path, target: str | Path) -> None:
+        if Path(target) not in results:
+            shutil.copy2(origin, target)
+
     with preparing():
         for source in (*keys.files, *keys.links):
             origin, target = study_dir / source, folder / place_of(source)
@@ -34,9 +44,57 @@ def place_files(keys: SimulatorKeys, study_dir: Path, folder: Path) -> None:
             if source in keys.links:
                 target.symlink_to(origin)
             elif origin.is_dir():
-                shutil.copytree(origin, target, dirs_exist_ok=True)
+                shutil.copytree(origin, target, copy_function=copy, dirs_exist_ok=True)
             else:
-                shutil.copy(origin, target)
+                copy(origin, target)
+
+
+def is_stale(keys: SimulatorKeys, study_dir: Path, folder: Path, file: Path) -> bool:
+    """Whether `file` came with a copied or linked case, and the run has not written it. Copies keep their times."""
+    for source in (*keys.files, *keys.links):
+        if file.is_relative_to(placed := folder / place_of(source)):
+            with suppress(FileNotFoundError):
+                written = file.stat().st_mtime
+                origin = study_dir / source / file.relative_to(placed)
+                return written < _start_of(folder) or (written == origin.stat().st_mtime)
+    return False
+
+
+def _start_of(folder: Path) -> float:
+    """By both clocks, since a file server's may lag, and copying a study may renew its files' times."""
+    started = RunFolder(folder).started
+    return float(min(started.stat().st_mtime, json.loads(started.read_text())["time"]))
+
+
+@contextmanager
+def guarding_links(keys: SimulatorKeys, study_dir: Path) -> Iterator[None]:
+    """Runs share what is linked, so after a write there no result can be trusted, whether success or failure."""
+
+    def stamps() -> set[tuple[Path, int, int]]:
+        return {stamp for source in keys.links for stamp in _stamps(study_dir / source)}
+
+    before = stamps()
+    try:
+        yield
+    finally:
+        if changed := before ^ stamps():
+            path = max((path for path, *_ in changed), key=lambda path: len(path.parts))
+            raise StudyError(
+                f"simulator.links: {path} changed during the run, and all runs share it. "
+                "If the simulator writes there, undo the change and list it under files, not links."
+            )
+
+
+def _stamps(path: Path) -> Iterator[tuple[Path, int, int]]:
+    """A folder's own time gives away a scratch file that came and went. Python's caches are harmless."""
+    with suppress(FileNotFoundError, PermissionError):
+        status = path.stat()
+        names = [child.name for child in path.iterdir()] if stat.S_ISDIR(status.st_mode) else []
+        if not any(name.endswith(".py") for name in names):
+            yield path, status.st_size, status.st_mtime_ns
+        for name in names:
+            if name != "__pycache__":
+                yield from _stamps(path / name)
 
 
 @contextmanager
@@ -45,6 +103,4 @@ def preparing() -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError, shutil.Error) as error:
-        if "No space left" in str(error) or "quota exceeded" in str(error):
-            raise
         raise StudyError(f"simulator: the run's files could not be put in place: {error}") from None

@@ -40,6 +40,11 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def flush_c_streams() -> None:
+    """Write out what compiled code in this process has printed."""
+    ctypes.CDLL(None).fflush(None)
+
+
 def has_children() -> bool:
     """Reap the children that have ended, and say whether any is left."""
     try:

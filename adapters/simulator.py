@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,44 +11,24 @@ from pathlib import Path
 from shutil import which
 from typing import Any, ClassVar
 
-from shoalmap.adapters.processes import OUTSIDE_SIGNALS, thread_limits
+from shoalmap.adapters.exits import failure_for
+from shoalmap.adapters.failures import Crash, Lost, Missing
+from shoalmap.adapters.launchers import is_mpi
+from shoalmap.adapters.processes import thread_limits
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind
 from shoalmap.study.spec.simulator import LOG
 
-_MPI_LAUNCHERS = ("mpirun", "mpiexec", "srun", "aprun", "ibrun", "jsrun")
-# What shells, the loader and Python say, by exit code, when the fault lies in the installation.
-_NEVER_STARTED = {
-    1: r"^(ModuleNotFoundError|ImportError|SyntaxError|IndentationError): .*\Z|^\S+: No module named .*\Z",
-    2: r"^.*(: can't open file |sh: 0: cannot open ).*\Z",
-    126: r"^.*Permission denied.*",
-    127: r"^.*(not found|No such file|symbol lookup error).*",
-}
+__all__ = ["Crash", "Lost", "Missing", "Run", "Simulator"]
+
+CONTROL = ".shoalmap"
+"""The folder in each run's folder that holds our own files."""
+CLOCK_STOPPED = f"{CONTROL}/clock_stopped"
 _CONTROLS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 _TAIL_LINES = 30
 _TAIL_BYTES = 4000
-
-
-class Failure(Exception):
-    def __init__(self, *message: object, kind: Kind = Kind.DECLARED) -> None:
-        super().__init__(*message)
-        self.kind = kind
-
-
-class Crash(Failure):
-    """The point made the simulator fail. The message is the run's cause."""
-
-
-class Lost(Failure):
-    """The machine failed, not the point: the run is tried again."""
-
-
-@dataclass(frozen=True)
-class Missing:
-    """Stands for an output that a run did not give. That is a crash only if the study needs it, or no other came."""
-
-    why: str
-    kind: Kind = Kind.MISSING_OUTPUT
+# Each of a hundred ranks may print a backtrace after the one that failed.
+_EVIDENCE_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -81,7 +60,7 @@ class Run:
         raises `Lost`, and a program that cannot start raises `StudyError`.
         """
         code = self.launch(argv, env=env, stdin=stdin, stdout=stdout)
-        self.judge_exit(code, exit_codes)
+        self.judge_exit(code, exit_codes, argv)
         return code
 
     def launch(
@@ -95,7 +74,7 @@ class Run:
         """As `execute`, but any exit code is returned. It is negative if a signal ended the program."""
         words = [str(word) for word in argv]
         environment = dict(os.environ)
-        if Path(words[0]).name in _MPI_LAUNCHERS:
+        if is_mpi(words):
             # Each rank has one core. Open MPI would pin the ranks of every run on a node to the same ones.
             environment = {"OMPI_MCA_hwloc_base_binding_policy": "none"} | environment | thread_limits(1)
         with ExitStack() as files:
@@ -120,37 +99,30 @@ class Run:
                     raise StudyError(f"'{words[0]}' is not a program for this machine. A script needs #!.") from None
                 raise
 
-    def judge_exit(self, code: int, exit_codes: Collection[int] = (0,)) -> None:
-        """Raise what an exit code from `launch` means, unless it is one of `exit_codes`."""
-        if code in exit_codes:
-            return
-        if code in _NEVER_STARTED and (line := re.search(_NEVER_STARTED[code], self.log_tail(), re.MULTILINE)):
-            raise StudyError(f"a program could not start: {line[0].strip()}")
-        raise failure_for(code)
+    def judge_exit(self, code: int, exit_codes: Collection[int] = (0,), argv: Sequence[object] = ()) -> None:
+        """Raise what the exit code from launching `argv` means, unless it is one of `exit_codes`."""
+        if code not in exit_codes:
+            under_mpi = bool(argv) and is_mpi([str(word) for word in argv])
+            raise failure_for(code, text_before(self.log, None, _EVIDENCE_BYTES), under_mpi=under_mpi)
 
-    def log_tail(self) -> str:
-        """The last lines of the log, without bells, colours and other codes that a terminal would act on."""
-        if not self.log.exists():
-            return ""
-        with self.log.open("rb") as log:
-            log.seek(max(0, self.log.stat().st_size - _TAIL_BYTES))
-            return _CONTROLS.sub(
-                "", "\n".join(log.read().decode(errors="replace").rstrip().splitlines()[-_TAIL_LINES:])
-            )
+    def stop_clock(self) -> None:
+        """Say that the simulation is over. Reading its results does not count against `timeout`."""
+        (self.dir / CONTROL).mkdir(exist_ok=True)
+        (self.dir / CLOCK_STOPPED).touch()
+
+    def log_tail(self, end: int | None = None) -> str:
+        """The last lines of the log, or of its first `end` bytes."""
+        return "\n".join(text_before(self.log, end, _TAIL_BYTES).split("\n")[-_TAIL_LINES:])
 
 
-def failure_for(code: int) -> Crash | Lost:
-    """What a failed process's exit code means. Shells and MPI launchers report signal N as 128 + N."""
-    number = -code if code < 0 else code - 128
-    if number == signal.SIGKILL:
-        return Lost("killed by SIGKILL", kind=Kind.KILLED)
-    # The codes of the rarer signals are also Fortran's own error numbers.
-    if number in (OUTSIDE_SIGNALS if code < 0 else (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)):
-        return Lost(f"ended from outside by {signal.Signals(number).name}", kind=Kind.MACHINE)
-    if number in (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGBUS, signal.SIGILL):
-        name = "segmentation fault" if number == signal.SIGSEGV else str(signal.strsignal(number)).lower()
-        return Crash(f"{name} ({signal.Signals(number).name})", kind=Kind.EXIT)
-    return Crash(f"signal {number}" if code < 0 else f"exit code {code}", kind=Kind.EXIT)
+def text_before(log: Path, end: int | None, size: int) -> str:
+    """The `size` bytes before `end`, without bells, colours and other codes that a terminal would act on."""
+    if not log.is_file():
+        return ""
+    with log.open("rb") as file:
+        end = log.stat().st_size if end is None else end
+        file.seek(max(0, end - size))
+        return _CONTROLS.sub("", "\n".join(file.read(min(size, end)).decode(errors="replace").rstrip().splitlines()))
 
 
 def find_program(name: str) -> Path:
@@ -205,4 +177,4 @@ class Simulator(ABC):
 
     def reread(self, point: dict[str, Any], run: Run) -> Mapping[str, Any] | None:
         """What `simulate` would now return or raise, from the files that it left. Raise `Lost` if they are gone."""
-        raise Lost("its folder cannot be read again")
+        raise Lost("its folder cannot be read again", kind=Kind.MISSING_FILE)

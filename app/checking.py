@@ -4,8 +4,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from shoalmap.adapters.simulator import CONTROL
 from shoalmap.adapters.supervision.attempt import attempt_here
-from shoalmap.adapters.supervision.folder import CONTROL, RunFolder
+from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.flows.loop.backlog import seed_for
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.running import check_runnable

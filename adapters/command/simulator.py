@@ -4,23 +4,24 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cache
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from shoalmap.adapters.code import script_files
 from shoalmap.adapters.command.reading import OUTPUTS, read_outputs
 from shoalmap.adapters.command.templates import Templates
-from shoalmap.adapters.placing import place_of, preparing
-from shoalmap.adapters.simulator import Crash, Lost, Run, Simulator
-from shoalmap.adapters.supervision.folder import CONTROL, write_json
+from shoalmap.adapters.failures import Failure, Lost, Missing, Unreadable
+from shoalmap.adapters.launchers import program_places
+from shoalmap.adapters.placing import is_stale, place_of, preparing
+from shoalmap.adapters.simulator import CONTROL, Run, Simulator
+from shoalmap.adapters.supervision.folder import write_json
 from shoalmap.study.errors import StudyError
-from shoalmap.study.spec.simulator import LOG, LogPattern, SimulatorKeys
+from shoalmap.study.ledger.outcome import Kind
+from shoalmap.study.spec.simulator import SimulatorKeys
 
 EXIT_CODES = f"{CONTROL}/exit_codes.json"
-TextOf = Callable[[str], str | None]
-"""The text of a file in the run's folder, or None if it is not there."""
 _SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".jl", ".m", ".r", ".R", ".js", ".pl", ".rb", ".tcl", ".lua")
 
 
@@ -40,35 +41,37 @@ class CommandSimulator(Simulator):
             self._write_inputs(run.dir, names)
         codes = []
         for step, words in zip(self._steps, commands, strict=True):
-            if (self.study_dir / words[0]).is_file() and not (run.dir / words[0]).exists():
-                words[0] = str(self._program(words[0]))
+            for at in list(program_places(words, self._is_program)):
+                if os.path.isfile(self.study_dir / words[at]) and not (run.dir / words[at]).exists():  # noqa: PTH113
+                    words[at] = str(self._program(words[at]))
             codes.append(run.launch(words, env=env, stdin=step.stdin, stdout=step.stdout))
             write_json(run.dir / EXIT_CODES, codes, durable=False)
             if codes[-1] not in self._keys.exit_codes:
                 break
+        run.stop_clock()
         return self.reread(point, run)
 
     def reread(self, point: dict[str, Any], run: Run) -> Mapping[str, Any]:
         codes = json.loads((run.dir / EXIT_CODES).read_text()) if (run.dir / EXIT_CODES).exists() else []
-        text_of = cache(
-            lambda file: (run.dir / file).read_text("utf-8-sig", "replace") if (run.dir / file).is_file() else None
-        )
-        if line := _first_match(self._keys.retry_if, text_of):
-            raise Lost(f"its log says: {line}")
+        for step, code in zip(self._steps, codes, strict=False):
+            run.judge_exit(code, self._keys.exit_codes, step.run)
+        if len(codes) < len(self._steps):
+            raise Lost("its commands did not all run", kind=Kind.INTERRUPTED)
+        stale = partial(is_stale, self._keys, self.study_dir, run.dir)
+        left_over = {
+            name: Missing(f"{rule.file} was not written", Kind.MISSING_FILE)
+            for name, rule in self._keys.read.items()
+            if stale(run.dir / rule.file)
+        }
+        fresh = {name: rule for name, rule in self._keys.read.items() if name not in left_over}
         try:
-            for code in codes:
-                run.judge_exit(code, self._keys.exit_codes)
-            if len(codes) < len(self._steps):
-                raise Lost("its commands did not all run")
-        except Crash:
-            if not _first_match(self._keys.crash_if, text_of):
-                raise
-        if line := _first_match(self._keys.crash_if, text_of):
-            raise Crash(f"its log says: {line}")
-        for sign in self._keys.crash_unless:
-            if not _first_match([sign], text_of):
-                raise Crash(f"cut-off output: {sign.file} lacks '{sign.pattern}'")
-        return read_outputs(self._keys.read, run.dir)
+            return {**(read_outputs(fresh, run.dir) if fresh or not left_over else {}), **left_over}
+        except StudyError as error:
+            raise Unreadable(str(error)) from None
+        except (Failure, OSError):
+            raise
+        except Exception as error:  # Our own reading failed, which says nothing about the point.
+            raise Unreadable(f"simulator.read: the outputs could not be read: {error!r}") from error
 
     def check(self, point: dict[str, Any]) -> None:
         names = self._names(point, Run(self.study_dir, 1, self._keys.cores))
@@ -96,11 +99,15 @@ class CommandSimulator(Simulator):
                     yield from script_files(file)
 
     def programs(self) -> Iterable[str]:
-        for at, step in enumerate(self._steps):
-            word = self._static(step.run[0])
-            made_in_the_run = os.path.normpath(word) in self._placed or (at and "/" in word and word[0] != "/")
-            if "{" not in word and not made_in_the_run and "PATH" not in self._keys.env:
-                yield str(self._program(word))
+        for number, step in enumerate(self._steps):
+            words = [self._static(word) for word in step.run]
+            for word in (words[at] for at in program_places(words, self._is_program)):
+                made_in_the_run = os.path.normpath(word) in self._placed or (number and "/" in word and word[0] != "/")
+                if "{" not in word and not made_in_the_run and "PATH" not in self._keys.env:
+                    yield str(self._program(word))
+
+    def _is_program(self, word: str) -> bool:
+        return bool(shutil.which(word) or shutil.which(self.study_dir / word))
 
     def _program(self, word: str) -> Path | str:
         """A bare name is looked up on PATH first, as a shell would, and then beside the study."""
@@ -128,9 +135,7 @@ class CommandSimulator(Simulator):
 
     def _write_inputs(self, folder: Path, names: Mapping[str, Any]) -> None:
         for rule in self._keys.read.values():
-            # A copied folder may hold the results of a run by hand.
-            if rule.file != LOG and (folder / rule.file).is_file():
-                self._own(folder, rule.file).unlink()
+            self._own(folder, rule.file)
         for target, template in self._keys.templates.items():
             self._own(folder, target).parent.mkdir(parents=True, exist_ok=True)
             (folder / target).unlink(missing_ok=True)  # A copy of a file that is read-only would be too.
@@ -142,10 +147,3 @@ class CommandSimulator(Simulator):
         if not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise StudyError(f"simulator.links: '{name}' lies in a link, so runs would share it. List it under files.")
         return folder / name
-
-
-def _first_match(signs: Iterable[LogPattern], text_of: TextOf) -> str | None:
-    for sign in signs:
-        if match := re.search(sign.pattern, text_of(sign.file) or "", re.MULTILINE):
-            return " ".join(match[0].split())[:120] or sign.pattern
-    return None

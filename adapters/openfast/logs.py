@@ -2,8 +2,9 @@
 
 import re
 
-from shoalmap.adapters.simulator import Crash, Lost
+from shoalmap.adapters.simulator import Crash
 from shoalmap.study.errors import StudyError
+from shoalmap.study.ledger.outcome import Kind
 from shoalmap.study.tables.numbers import NUMBER
 
 # Messages are wrapped, even in mid-word, so these are matched with the white space taken out.
@@ -44,16 +45,16 @@ def openfast_failure(log: str, otherwise: Crash) -> Exception:
     for cause, sign in _PHYSICAL.items():
         # A point's geometry can put a blade in the tower before the first step.
         if re.search(sign, packed) and (has_moved or cause == "tower strike"):
-            return Crash(cause)
+            return Crash(cause, kind=Kind.DECLARED)
     if unreadable := re.search(r"\(unit = .*\s+(Fortran runtime error.*)", log):
         return StudyError(f"OpenFAST or its controller could not use a file: {unreadable[1]}")
     if not has_begun or (stopped_at and not has_moved):
         return StudyError(f"OpenFAST could not start: {message if _CLOSING.search(log) else otherwise}")
     if re.search(_BEYOND_THE_WIND, packed):
         if _far_outside(packed):
-            return Crash("blow-up: far outside the wind field")
+            return Crash("blow-up: far outside the wind field", kind=Kind.DECLARED)
         return BeyondTheWind(f"the wind field is too short or too small for the turbine: {message}")
-    return Crash(f"OpenFAST stopped: {message}") if stopped_at else otherwise
+    return Crash(f"OpenFAST stopped: {message}", kind=Kind.EXIT) if stopped_at else otherwise
 
 
 def _far_outside(packed: str) -> bool:
@@ -63,8 +64,13 @@ def _far_outside(packed: str) -> bool:
     return any(abs(float(place)) > 1000 for place in re.findall(rf"[YZ]=({NUMBER})", packed))
 
 
-def _disk_fault(log: str) -> Lost | None:
-    return Lost("the disk is full") if re.search(_DISK, "".join(log.split())) else None
+def _disk_fault(log: str) -> Crash | None:
+    """Words prove nothing, but as a crash with a hint the run is tried again, where an error would stop the study."""
+    return (
+        Crash("it could not write: no space left on device", kind=Kind.EXIT)
+        if re.search(_DISK, "".join(log.split()))
+        else None
+    )
 
 
 def _last_message(log: str) -> str:

@@ -12,6 +12,7 @@ from shoalmap.adapters.openfast.options import Output
 from shoalmap.adapters.openfast.steady_state import RPM
 from shoalmap.adapters.simulator import Crash
 from shoalmap.study.errors import StudyError
+from shoalmap.study.ledger.outcome import Kind
 from shoalmap.study.spec.problem import Limit
 
 _FASTEST_TIP = 170.0
@@ -31,9 +32,9 @@ class Series:
         try:
             table, header, _ = load_binary_output(file)
         except FileNotFoundError:
-            raise Crash(f"missing output: {file.name} was not written") from None
+            raise Crash(f"missing output: {file.name} was not written", kind=Kind.MISSING_FILE) from None
         except struct.error:
-            raise Crash(f"cut-off output: {file.name} ends early") from None
+            raise Crash(f"cut-off output: {file.name} ends early", kind=Kind.BAD_OUTPUT) from None
         names = [name.lower() for name in header["attribute_names"]]
         self.time: np.ndarray = table[:, 0]
         self._columns = dict(zip(names, table.T, strict=True))
@@ -52,13 +53,18 @@ class Series:
         plausible = plausible or Limit(min=-_FASTEST_TIP_BACKWARDS * rpm, max=_FASTEST_TIP * rpm)
         # An instability may settle into a swing that stays inside any range that a real rotor needs.
         if (np.abs(np.diff(speed)) > (_TIP_JUMP + _TIP_ACCELERATION * np.diff(self.time)) * rpm).any():
-            raise Crash("implausible rotor speed: it jumps between time steps, so DT may be too long")
+            raise Crash(
+                "implausible rotor speed: it jumps between time steps, so DT may be too long", kind=Kind.BAD_OUTPUT
+            )
         if not plausible.holds(speed).all():
-            raise Crash(f"implausible rotor speed: outside {plausible.lower:.3g} to {plausible.upper:.3g} rpm")
+            raise Crash(
+                f"implausible rotor speed: outside {plausible.lower:.3g} to {plausible.upper:.3g} rpm",
+                kind=Kind.BAD_OUTPUT,
+            )
 
     def check_end(self, end: float) -> None:
         if len(self.time) < 2 or self.time[-1] + 1.5 * (self.time[1] - self.time[0]) < end:
-            raise Crash(f"cut-off output: the series end before {end:g} s")
+            raise Crash(f"cut-off output: the series end before {end:g} s", kind=Kind.BAD_OUTPUT)
 
     def output(self, output: Output, start: float, tips: Tips) -> float:
         """The value of `output` over the time from `start` on."""
@@ -73,7 +79,7 @@ class Series:
             raise NotRecorded(output.channel)
         values = self[output.channel][kept]
         if not np.isfinite(values).all():
-            raise Crash(f"channel {output.channel} is not finite")
+            raise Crash(f"channel {output.channel} is not finite", kind=Kind.BAD_OUTPUT)
         if output.residue == "closed":
             values = closed(values)
         if output.slope and output.constant:

@@ -16,6 +16,7 @@ from shoalmap.adapters.openfast.logs import BeyondTheWind, openfast_failure, tur
 from shoalmap.adapters.openfast.options import Options, Output
 from shoalmap.adapters.simulator import Crash, Lost, Run, Simulator
 from shoalmap.study.errors import StudyError
+from shoalmap.study.ledger.outcome import Kind
 
 if missing := [name for name in ("openfast_io", "rainflow") if find_spec(name) is None]:
     raise ImportError(f"{' and '.join(missing)} not installed. Run: pip install 'shoalmap[wind]'")
@@ -68,6 +69,7 @@ class OpenFAST(Simulator):
         if _failure(run, code):
             raise turbsim_failure(_log(run))
         notes = replace(notes, exit_code=run.launch([openfast, f"{DECK}/{MODEL}.fst"], env=_UNBUFFERED))
+        run.stop_clock()
         _save(notes, run)
         try:
             outputs = self._read(notes, run)
@@ -81,17 +83,17 @@ class OpenFAST(Simulator):
 
     def reread(self, point: dict[str, Any], run: Run) -> Mapping[str, Any]:
         if not (run.dir / _NOTES).exists():
-            raise Lost("its folder is gone")
+            raise Lost("its folder is gone", kind=Kind.MISSING_FILE)
         saved = json.loads((run.dir / _NOTES).read_text())
         notes = Notes(**saved | {"tips": Tips(**saved["tips"])})
         if notes.outputs is not None and notes.read_with == self._read_with:
             return notes.outputs
         if notes.exit_code == 0 and not (run.dir / _SERIES).exists():
-            raise Lost("its time series were not kept")
+            raise Lost("its time series were not kept", kind=Kind.MISSING_FILE)
         try:
             return self._read(notes, run)
         except NotRecorded as channel:
-            raise Lost(f"it did not record {channel}") from None
+            raise Lost(f"it did not record {channel}", kind=Kind.MISSING_FILE) from None
 
     def check(self, point: dict[str, Any]) -> None:
         with _blamed_on_the_study():

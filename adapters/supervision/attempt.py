@@ -9,12 +9,13 @@ import tempfile
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from shoalmap.adapters.processes import end_session
+from shoalmap.adapters.supervision.disk import DISK_FULL, disk_is_full
 from shoalmap.adapters.supervision.folder import RunFolder, write_json
 from shoalmap.adapters.supervision.job import Action, Job
-from shoalmap.adapters.supervision.verdict import DISK_FULL, disk_is_full
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 
@@ -107,7 +108,15 @@ def _abandoned(folder: RunFolder) -> Outcome:
     with suppress(json.JSONDecodeError):
         supervisor = json.loads(folder.started.read_text())
         host = supervisor["host"]
-        if host == socket.gethostname():
+        if host == socket.gethostname() and not _is_a_copy(folder, supervisor):
             end_session(supervisor["pid"], supervisor["time"])
     cause = DISK_FULL if disk_is_full(folder.path) else "its job or machine was stopped"
     return folder.outcome() or Outcome(Status.LOST, cause, host=host, kind=Kind.MACHINE)
+
+
+def _is_a_copy(folder: RunFolder, supervisor: dict[str, Any]) -> bool:
+    """A folder that was copied during its run names the original's processes, but does not share their lock."""
+    if "folder" in supervisor:
+        return bool(supervisor["folder"] != folder.identity())
+    original = Path(json.loads(folder.job.read_text())["folder"])
+    return original.exists() and not original.samefile(folder.path)

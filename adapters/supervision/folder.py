@@ -9,11 +9,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from shoalmap.adapters.simulator import CLOCK_STOPPED, CONTROL
 from shoalmap.study.files import replacing
 from shoalmap.study.ledger.formats import outcome_from
 from shoalmap.study.ledger.outcome import Outcome
-
-CONTROL = ".shoalmap"
 
 
 def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
@@ -34,6 +33,9 @@ class RunFolder:
         """Names the supervisor. With no outcome and the lock free, it shows that the supervisor was killed."""
         self.verdict = self.control / "verdict.json"
         """A failure as the adapter saw it. It stands only if the supervisor lives to confirm it."""
+        self.ending = self.control / "ending.json"
+        """How the run ended, before the study's log rules were applied. A plain success leaves none."""
+        self.clock_stopped = self.path / CLOCK_STOPPED
         self.answer = self.control / "answer.json"
         """What a job that simulates nothing found out."""
         self._outcome = self.control / "outcome.json"
@@ -55,6 +57,10 @@ class RunFolder:
                 return False
         except BlockingIOError:
             return True
+
+    def identity(self) -> int:
+        """Stays the same when the folder is renamed, and differs in a copy."""
+        return self.control.stat().st_ino
 
     def outcome(self) -> Outcome | None:
         return outcome_from(json.loads(self._outcome.read_text())) if self._outcome.exists() else None

@@ -1,9 +1,11 @@
 """All that a worker needs to know to carry out one attempt."""
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.study.spec.simulator import SimulatorKeys
 
 Action = Literal["simulate", "describe", "reread"]
@@ -25,6 +27,10 @@ class Job:
     @classmethod
     def of(cls, keys: SimulatorKeys, study_dir: Path, folder: Path, point: dict[str, Any], seed: int) -> "Job":
         return cls(str(folder), str(study_dir), keys.model_dump(mode="json", exclude_defaults=True), point, seed)
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> "Job":
+        return cls(**json.loads(folder.job.read_text()))
 
     @property
     def keys(self) -> SimulatorKeys:

@@ -4,9 +4,9 @@ Run as a program, this module is a small parent that has loaded the adapters onc
 each job, which costs a few milliseconds where a new interpreter would cost a few hundred.
 """
 
-import atexit
 import gc
 import json
+import math
 import os
 import select
 import signal
@@ -20,18 +20,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from shoalmap.adapters.command.templates import Templates
+from shoalmap.adapters.exits import failure_for
 from shoalmap.adapters.processes import OUTSIDE_SIGNALS, adopt_orphans, end_descendants, has_children
-from shoalmap.adapters.simulator import Crash, Run, failure_for
-from shoalmap.adapters.supervision.child import carry_out, stamped
+from shoalmap.adapters.simulator import Crash, Run
+from shoalmap.adapters.supervision.child import become_child, stamped
+from shoalmap.adapters.supervision.disk import DISK_FULL, DiskWatch, disk_is_full
 from shoalmap.adapters.supervision.folder import RunFolder, write_json
 from shoalmap.adapters.supervision.job import Job
+from shoalmap.adapters.supervision.logs import Logs
 from shoalmap.adapters.supervision.verdict import failed
 from shoalmap.study.ledger.formats import outcome_from
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
+from shoalmap.study.spec.reading import LOG
 from shoalmap.study.spec.simulator import SimulatorKeys
 from shoalmap.study.units import spell_seconds
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS = 0.25
+_LONGEST_TICK_SECONDS = 2.0
+_MOMENT_SECONDS = 0.5
 # A queue that ends a job may signal the simulator first, and it may then fail in any way.
 _SIGNAL_WAIT_SECONDS = 0.5
 
@@ -39,8 +45,13 @@ _SIGNAL_WAIT_SECONDS = 0.5
 class _Supervisor:
     def __init__(self, folder: RunFolder, lock: int) -> None:
         self._folder, self._lock = folder, lock
-        self._job = Job(**json.loads(folder.job.read_text()))
+        self._job = Job.read(folder)
+        self._simulating = self._job.action == "simulate"
+        self._keys = self._job.keys if self._simulating else SimulatorKeys.model_construct()
         self._run = Run(folder.path, self._job.seed)
+        self._logs = Logs(self._keys, Path(self._job.study_dir), folder.path)
+        self._disk = DiskWatch(folder)
+        self._log_end: int | None = None
         self._signal: int | None = None
         self._wakeups, self._waker = os.pipe()
 
@@ -54,18 +65,25 @@ class _Supervisor:
             signal.signal(number, self._note_signal)
         started = time.time()
         identity = {"host": socket.gethostname(), "pid": os.getpid(), "time": started}
-        write_json(self._folder.started, identity, durable=False)
+        write_json(self._folder.started, identity | {"folder": self._folder.identity()}, durable=False)
+        self._disk.begin()
         child = _fork(lambda: self._become_child(started))
         failure = self._wait_for(child)
         end_descendants()
         if self._folder.outcome() is None:
-            failure = stamped(failure, started)
-            deadline = time.monotonic() + _SIGNAL_WAIT_SECONDS
-            while failure.status is Status.CRASHED and not self._signal and time.monotonic() < deadline:
-                self._pause(deadline - time.monotonic())
-            if self._signal:
-                failure = replace(failure, status=Status.LOST, cause=str(failure_for(-self._signal)), kind=Kind.MACHINE)
-            self._folder.set_outcome(replace(failure, log_tail=self._run.log_tail()))
+            self._folder.set_outcome(self._confirmed(stamped(failure, started)))
+
+    def _confirmed(self, failure: Outcome) -> Outcome:
+        """`failure`, unless we saw the machine cause it."""
+        spoiled = failure.status is Status.OK or self._disk.was_full() or disk_is_full(self._folder.control)
+        if spoiled and self._simulating and failure.kind not in (Kind.DECLARED, Kind.INTERRUPTED):
+            failure = replace(failure, status=Status.LOST, cause=DISK_FULL, kind=Kind.MACHINE, outputs={}, missing={})
+        deadline = time.monotonic() + _SIGNAL_WAIT_SECONDS
+        while failure.status is Status.CRASHED and not self._signal and time.monotonic() < deadline:
+            self._pause(deadline - time.monotonic())
+        if self._signal:
+            failure = replace(failure, status=Status.LOST, cause=str(failure_for(-self._signal)), kind=Kind.MACHINE)
+        return replace(failure, log_tail=self._run.log_tail(self._log_end))
 
     def _become_child(self, started: float) -> None:
         signal.set_wakeup_fd(-1)
@@ -74,40 +92,46 @@ class _Supervisor:
         for descriptor in (self._lock, self._wakeups, self._waker):
             os.close(descriptor)
         os.setpgid(0, 0)
-        carry_out(self._job, started)
-        atexit._run_exitfuncs()
+        become_child(self._job, started)
 
     def _wait_for(self, child: int) -> Outcome:
         """What to record unless the child has recorded a success."""
-        timeout = self._job.simulator.get("timeout") if self._job.action == "simulate" else None
-        remaining, cancelled_at = timeout or float("inf"), float("inf")
+        remaining, cancelled_at = self._keys.timeout or math.inf, math.inf
         while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-            if self._folder.is_cancelled():
-                cancelled_at = min(cancelled_at, time.monotonic())
-            # After a cancel, a run that is just reading its results gets a moment to record them.
-            if self._signal or remaining <= 0 or time.monotonic() > cancelled_at + _TICK_SECONDS:
-                # The adapter goes first, so that it cannot take a program's dying words for a result.
-                os.kill(child, signal.SIGKILL)
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(child, signal.SIGTERM)
-                if timeout and remaining <= 0:
-                    return failed(Crash(f"timeout after {spell_seconds(timeout)}", kind=Kind.TIMEOUT), self._run)
-                return Outcome(Status.LOST, "interrupted", kind=Kind.INTERRUPTED)
             before = time.monotonic()
-            self._pause(min(_TICK_SECONDS, remaining))
+            if self._folder.is_cancelled():
+                cancelled_at = min(cancelled_at, before)
+            # After a cancel, a run that is just reading its results gets a moment to record them.
+            if self._signal or before > cancelled_at + _MOMENT_SECONDS:
+                _stop(child)
+                return Outcome(Status.LOST, "interrupted", kind=Kind.INTERRUPTED)
+            if self._folder.clock_stopped.exists():
+                remaining = math.inf
+            else:
+                self._disk.look()
+                if remaining <= 0:
+                    cause = f"timeout after {spell_seconds(self._keys.timeout or 0)}"
+                    return self._cut_short(child, Outcome(Status.CRASHED, cause, kind=Kind.TIMEOUT))
+                if self._logs.doom_the_run():
+                    cause = "it was ended early, by a rule that the study no longer has"
+                    return self._cut_short(child, Outcome(Status.LOST, cause, kind=Kind.INTERRUPTED))
+            self._pause(min(before + _TICK_SECONDS - time.monotonic(), remaining))
             # Time for which the queue suspended the job is not the simulator's.
-            remaining -= min(time.monotonic() - before, 4 * _TICK_SECONDS)
+            remaining -= min(time.monotonic() - before, _LONGEST_TICK_SECONDS)
         if self._folder.verdict.exists():
             return outcome_from(json.loads(self._folder.verdict.read_text()))
         if self._folder.outcome():
             return Outcome(Status.OK)
         code = os.waitstatus_to_exitcode(ended[1])
-        return failed(
-            failure_for(code)
-            if code
-            else Crash("missing output: it exited without returning", kind=Kind.MISSING_OUTPUT),
-            self._run,
-        )
+        unfinished = Crash("missing output: it exited without returning", kind=Kind.MISSING_OUTPUT)
+        return self._logs.conclude(failed(failure_for(code) if code else unfinished), cut_at=self._logs.sizes())
+
+    def _cut_short(self, child: int, outcome: Outcome) -> Outcome:
+        """What a program prints in answer to our own signal says nothing about the point or the machine."""
+        sizes = self._logs.sizes()
+        _stop(child)
+        self._log_end = sizes[LOG]
+        return self._logs.conclude(outcome, cut_at=sizes)
 
     def _pause(self, seconds: float) -> None:
         """Sleep until a signal arrives, at the latest for `seconds`."""
@@ -116,6 +140,13 @@ class _Supervisor:
 
     def _note_signal(self, number: int, _: object) -> None:
         self._signal = number
+
+
+def _stop(child: int) -> None:
+    # The adapter goes first, so that it cannot take a program's dying words for a result.
+    os.kill(child, signal.SIGKILL)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child, signal.SIGTERM)
 
 
 def _fork(work: Callable[[], None]) -> int:
@@ -135,7 +166,7 @@ def _serve(requests: socket.socket) -> None:
     signal.signal(signal.SIGCHLD, lambda *_: has_children())
     # Done once here, these first-use costs are not paid again in every fork.
     SimulatorKeys.model_validate({"command": ["true"]})
-    Templates(Path()).word("{{ 1 }}", {})
+    Templates(Path()).word("{{ pi }}", {})
     gc.freeze()  # A collection in a fork would copy every page that it looks at.
     while True:
         path, locks, *_ = socket.recv_fds(requests, 4096, 1)

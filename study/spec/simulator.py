@@ -68,7 +68,7 @@ def _steps(given: Any) -> Any:
 
 Words = list[str | float]
 Steps = Annotated[tuple[Step, ...], BeforeValidator(_steps, json_schema_input_type=Words | Step | list[Words | Step])]
-_COMMAND_ONLY = ("templates", "read", "exit_codes", "crash_if", "retry_if", "crash_unless")
+_COMMAND_ONLY = ("templates", "read", "exit_codes")
 
 
 class SimulatorKeys(Section):
@@ -95,17 +95,22 @@ class SimulatorKeys(Section):
     exit_codes: Annotated[tuple[int, ...], Field(min_length=1)] = (0,)
     """The exit codes that mean success."""
     crash_if: LogPatterns = ()
-    """The run crashed if a log matches one of these."""
+    """The run crashed if a log, or the message of an exception, matches one of these. It is ended at once."""
     crash_unless: LogPatterns = ()
     """The run crashed unless its logs match all of these."""
     retry_if: LogPatterns = ()
-    """The machine was at fault if a log matches one of these."""
+    """The machine was at fault if a log, or the message of an exception, matches one of these."""
     plausible: dict[str, Limit] = Field(default_factory=dict)
     """A run with an output outside its range crashed."""
     timeout: Duration | None = None
     """A run that takes longer is ended, and counts as crashed."""
     cores: PositiveInt = 1
     """Cores that one run uses."""
+
+    @property
+    def logs(self) -> set[str]:
+        """The files that the log rules look in."""
+        return {rule.file for rule in (*self.retry_if, *self.crash_if, *self.crash_unless)}
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -1,13 +1,14 @@
 """Real child processes, and the status that each way of ending gets."""
 
-import itertools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -16,34 +17,15 @@ from benchmarks.tally import wait_until
 from shoalmap import StudyError
 from shoalmap.adapters.supervision.attempt import ask_adapter, attempt
 from shoalmap.adapters.supervision.folder import RunFolder
-from shoalmap.adapters.supervision.job import Job
-from shoalmap.study.spec.simulator import SimulatorKeys
 
 READ_Y = {"read": {"y": {"after": "y ="}}}
 
 
-@pytest.fixture
-def job(tmp_path):
-    numbers = itertools.count()
-
-    def make(**keys):
-        return Job.of(SimulatorKeys.parse(keys, "test"), tmp_path, tmp_path / f"run {next(numbers)}", {"x": 1 / 3}, 42)
-
-    return make
-
-
-@pytest.fixture
-def function(job, tmp_path):
-    def make(body, signature="x", **keys):
-        source = f"import ctypes, os, sys, time\nimport shoalmap\ndef f({signature}):\n{textwrap.indent(body, '    ')}"
-        (tmp_path / "model.py").write_text(source)
-        return job(python="model:f", **keys)
-
-    return make
-
-
 def gone(pid):
-    return not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 @pytest.mark.parametrize(
@@ -71,14 +53,12 @@ def gone(pid):
         ("echo DIVERGED; exit 1", {"crash_if": "DIVERGED"}, "crashed", "DIVERGED"),
         ("echo License: GPL. Licence checked out. Solver failed; exit 1", {}, "crashed", "exit code 1"),
         ("echo mesh server busy; exit 1", {"retry_if": "server busy"}, "lost", "server busy"),
-        ("echo 'License checkout failed.'; exit 1", {}, "lost", "no licence"),
-        ("echo 'Licensed number of users already reached'; exit 1", {}, "lost", "no licence"),
-        ("echo 'Cannot connect to license server system.'", READ_Y, "lost", "no licence"),
-        ("head -c 1 /dev/zero > /dev/full", {}, "lost", "the disk is full"),
         ("kill -TERM $$", {}, "lost", "SIGTERM"),
         ("kill -KILL $$", {}, "lost", "SIGKILL"),
         ("exit 138", {}, "crashed", "exit code 138"),
-        ("echo No license required; exit 1", {}, "crashed", "exit code 1"),
+        ("sh -c 'kill -USR1 $$'; exit $?", {}, "lost", "SIGUSR1"),
+        ("sh -c 'kill -XCPU $$'; exit $?", {}, "lost", "SIGXCPU"),
+        ("sh -c 'kill -TERM $$'; exit $?", {}, "lost", "SIGTERM"),
         ("python -c 'import no_such_library'", {}, "error", "no_such_library"),
         ("python no_such_script.py", {}, "error", "no_such_script"),
         ("no-such-solver", {}, "error", "not found"),
@@ -121,7 +101,7 @@ def test_a_function_gets_seed_options_and_threads_and_its_log_is_kept(function):
     body = "print('\\x1b[31mhello\\a')\n"
     body += "return dict(x=x, y=seed * gain, status=0, note='fine', n=os.environ['OMP_NUM_THREADS'])"
     outcome = attempt(function(body, "x, seed, gain", options={"gain": 2}, cores=3))
-    assert (outcome.outputs, outcome.log_tail) == ({"y": 84, "status_output": 0, "n": 3}, "hello")
+    assert (outcome.outputs, outcome.log_tail) == ({"x_output": 1 / 3, "y": 84, "status_output": 0, "n": 3}, "hello")
 
 
 def test_a_function_finds_its_files_in_the_runs_folder(function, tmp_path):
@@ -161,15 +141,6 @@ def test_templates_files_links_environment_and_steps(job, tmp_path):
     assert (folder / "mesh/nodes").read_text() == "nodes"
     assert (folder / "table").readlink() == tmp_path / "table"
     assert json.loads((folder / "inputs.json").read_text()) == {"x": 1 / 3}
-
-
-def test_results_of_a_run_by_hand_are_never_read_as_new(job, tmp_path):
-    (tmp_path / "case").mkdir()
-    (tmp_path / "case/out").write_text("y = 1")
-    read = {"y": {"file": "case/out", "after": "y ="}}
-    assert attempt(job(command=["true"], files="case", read=read)).status == "crashed"
-    assert attempt(job(command=["true"], links="case", read=read)).status == "error"
-    assert (tmp_path / "case/out").exists()
 
 
 def test_set_up_is_checked_without_running(job, tmp_path):
@@ -218,23 +189,84 @@ def test_a_queue_that_signals_the_simulator_first_causes_no_crash(job, tmp_path,
         pids = wait_until(
             lambda: (tmp_path / "pids").exists() and list(map(int, (tmp_path / "pids").read_text().split()))
         )
+        supervisor = json.loads(RunFolder(made.folder).started.read_text())["pid"]
+        # Held still, so that however slow this test is, the simulator fails before the second signal is seen.
+        os.kill(supervisor, signal.SIGSTOP)
         os.kill(pids[0], signal.SIGTERM)
-        wait_until(lambda: gone(pids[0]))
-        os.kill(json.loads(RunFolder(made.folder).started.read_text())["pid"], number)
+        wait_until(RunFolder(made.folder).verdict.exists)
+        os.kill(supervisor, number)
+        with suppress(ProcessLookupError):
+            os.kill(supervisor, signal.SIGCONT)
         assert future.result().status == "lost"
     assert gone(pids[1])
 
 
-def test_a_failure_on_a_really_full_disk_is_lost(job, tmp_path, needs):
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cat /dev/zero > big 2> /dev/null",
+        "echo y = 1; cat /dev/zero > big 2> /dev/null; true",
+        "echo y = 1; cat /dev/zero > big 2>&-; while [ -e .shoalmap/disk_had_room ]; do sleep 0.1; done; rm big",
+    ],
+)
+def test_a_run_on_a_really_full_disk_is_lost(job, needs, script):
     needs("unshare", root=True)
-    made = job(command=["sh", "-c", "cat /dev/zero > big 2> /dev/null"])
+    made = job(command=["sh", "-c", script], timeout=60, **READ_Y)
     os.mkdir(made.folder)  # noqa: PTH102
-    code = f"from shoalmap.adapters.supervision.attempt import *; o = attempt({made!r}); print(o.status, o.cause)"
+    code = f"from shoalmap.adapters.supervision.attempt import *; o = attempt({made!r}); print(o.kind, o.cause)"
     mount = 'mount -t tmpfs -o size=1m none "$0" && exec "$@"'
     said = subprocess.check_output(
         ["unshare", "-m", "sh", "-c", mount, made.folder, sys.executable, "-c", code], text=True
     )
-    assert said == "lost the disk is full\n"
+    assert said == "machine the disk is full\n"
+
+
+@pytest.mark.parametrize("released_format", [False, True])
+def test_a_copy_never_signals_the_originals_processes(job, tmp_path, released_format):
+    made = job(command=["sh", "-c", "touch ../begun; until [ -e ../go ]; do sleep 0.05; done"])
+    copy = RunFolder(tmp_path / "copy")
+    with ThreadPoolExecutor() as pool:
+        future = pool.submit(attempt, made)
+        try:
+            wait_until((tmp_path / "begun").exists)
+            shutil.copytree(made.folder, copy.path)
+            if released_format:
+                fields = json.loads(copy.started.read_text())
+                copy.started.write_text(json.dumps({name: fields[name] for name in ("host", "pid", "time")}))
+            assert attempt(replace(made, folder=str(copy.path))).status == "lost"
+        finally:
+            (tmp_path / "go").touch()
+        assert future.result().status == "ok"
+
+
+def test_the_environment_of_a_function_applies_from_its_start(function, tmp_path, needs):
+    needs("gcc")
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/gains.py").write_text("GAIN = 3")
+    compiler = ["gcc", "-shared", "-xc", "-", "-o", tmp_path / "lib/libseven.so"]
+    subprocess.run(compiler, input=b"int seven() { return 7; }", check=True)
+    env = {"LD_LIBRARY_PATH": str(tmp_path / "lib"), "PYTHONPATH": str(tmp_path / "lib"), "PYTHONHASHSEED": "0"}
+    body = "import gains\ny = gains.GAIN * ctypes.CDLL('libseven.so').seven()\n"
+    body += "return {'y': y, 'r': sys.flags.hash_randomization}"
+    assert attempt(function(body, env=env)).outputs == {"y": 21, "r": 0}
+
+
+def test_no_numerical_library_is_loaded_before_its_threads_are_set(function):
+    assert attempt(function("return {'loaded': 'numpy' in sys.modules}")).outputs == {"loaded": 0}
+
+
+def test_reading_does_not_count_against_the_timeout(job, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import time\nfrom shoalmap import Simulator\n"
+        "class Mine(Simulator):\n"
+        "    def simulate(self, point, run):\n"
+        "        run.stop_clock()\n"
+        "        time.sleep(2.5)\n"
+    )
+    assert attempt(job(adapter="mine:Mine", timeout=2)).status == "ok"
+    made = job(command=["true"])
+    attempt(made)
+    assert RunFolder(made.folder).clock_stopped.exists()
 
 
 def test_mpi_ranks_get_one_thread_each(job, needs):

@@ -1,12 +1,9 @@
 import math
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from shoalmap import Crash, StudyError
 from shoalmap.adapters.command.reading import read_output
-from shoalmap.adapters.command.spelling import fixed
 from shoalmap.study.spec.reading import ReadRule
 
 LABEL = {"after": "y ="}
@@ -96,17 +93,3 @@ def test_nan_and_infinity_come_through(rule, text):
 def test_a_decimal_comma_is_not_guessed():
     with pytest.raises(StudyError, match="decimal mark"):
         read(LABEL, "y = 1,5")
-
-
-@given(st.floats(allow_nan=False, allow_infinity=False, min_value=-1e300, max_value=1e300), st.integers(11, 25))
-def test_a_fixed_field_is_full_and_reads_back(value, width):
-    text = fixed(value, width)
-    assert len(text) == width
-    assert "." in text
-    assert read(LABEL, f"y ={text}") == pytest.approx(value, rel=max(10.0 ** (8 - width), 1e-15), abs=1e-320)
-
-
-def test_a_field_that_is_too_narrow_is_refused():
-    assert fixed(12, 5) == "   12"
-    with pytest.raises(ValueError, match="does not fit"):
-        fixed(123456, 5)

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from shoalmap.adapters.openfast.logs import openfast_failure, turbsim_failure
-from shoalmap.adapters.simulator import Crash, Lost
+from shoalmap.adapters.simulator import Crash
 from shoalmap.study.errors import StudyError
 
 BEGUN = "  Time: 0 of 40 seconds.\n"
@@ -34,7 +34,7 @@ def stopped(message, when="at simulation time 6.5 of 40 seconds", before=MOVING,
         (EXHAUSTED.format("11.7"), StudyError, "too short"),
         (OUTSIDE.format("163.2"), StudyError, "too small"),
         ("Failed to converge.", Crash, "OpenFAST stopped"),
-        ("No space left on device", Lost, "disk"),
+        ("No space left on device", Crash, "no space left"),
     ],
 )
 def test_a_message_means_the_same_wherever_it_is_wrapped(message, kind, words):
@@ -67,4 +67,4 @@ def test_turbsim_never_crashes_a_point():
     failure = turbsim_failure(" Reading the input file.\n\n ReadInputFile:Invalid input.\n\n  Aborting TurbSim.\n")
     assert isinstance(failure, StudyError)
     assert str(failure) == "TurbSim failed: Invalid input."
-    assert isinstance(turbsim_failure("Fortran runtime error: Disk quota exceeded\n"), Lost)
+    assert isinstance(turbsim_failure("Fortran runtime error: Disk quota exceeded\n"), Crash)
