@@ -28,10 +28,14 @@ class ShoalmapGenerator(Generator):
             if name not in inputs:
                 raise StudyError(f"inputs: '{name}' is not a variable of the VOCS. Add it there.")
             inputs[name] |= more
-        stated = {"inputs": inputs, "limits": {name: _limit(one) for name, one in vocs.constraints.items()}}
+        stated: dict[str, Any] = {
+            "inputs": inputs,
+            "limits": {name: _limit(one) for name, one in vocs.constraints.items()},
+        }
         if twice := sorted(keys.keys() & {"limits", "minimize", "maximize"}):
             raise StudyError(f"{twice[0]}: give this in the VOCS, as a constraint or an objective.")
-        self.learner = Learner(**keys | stated | dict(_aims(vocs)))
+        stated.update(_aims(vocs))
+        self.learner = Learner(**stated, **keys)
         """For its predictions and its best design."""
         self._batch = batch or self.learner.problem.least_batch
         self._pending: list[dict[str, Any]] = []

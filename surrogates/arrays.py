@@ -32,7 +32,11 @@ def means(places: Indices, values: Array) -> Array:
     sums, counts = np.zeros((2, places.max(initial=-1) + 1, *values.shape[1:]))
     np.add.at(sums, places, np.where(seen, values, 0.0))
     np.add.at(counts, places, seen)
-    return sums / np.where(counts > 0, counts, np.nan)
+    least, most = np.full((2, *sums.shape), np.nan)
+    np.fmin.at(least, places, values)
+    np.fmax.at(most, places, values)
+    # Rounding must not move the mean of equal values, which may rest exactly on a limit.
+    return np.clip(sums / np.where(counts > 0, counts, np.nan), least, most)
 
 
 def is_among(row: Array, rows: Array) -> bool:

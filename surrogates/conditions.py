@@ -39,9 +39,9 @@ class Belief:
     upper: Array | None
     spread: Array
     """The posterior deviation as a share of the prior's."""
-    value_noise: Array | None
+    value_noise: Array | None = None
     """A surviving point shows the latent plus noise of this variance. None if it shows nothing."""
-    label: Label | None
+    label: Label | None = None
 
     @property
     def bounds(self) -> list[tuple[float, Array]]:

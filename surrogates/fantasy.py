@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from shoalmap.surrogates.arrays import Array
 from shoalmap.surrogates.conditions import CERTAIN, Belief
+from shoalmap.surrogates.normal import probit_moments
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,9 @@ class Fantasy:
             total = np.sqrt(1 + belief.label.noise[0] / replicates)
             z = float(np.clip(-belief.label.threshold[0] / total, -CERTAIN, CERTAIN))
             survived = bool(luck[0] < ndtr(z))
-            sign = 1 if survived else -1
-            hazard = np.exp(-0.5 * z * z) / np.sqrt(2 * np.pi) / ndtr(sign * z)
-            mean, variance = sign * hazard / total, 1 - hazard * (hazard + sign * z) / total**2
+            side = 1 if survived else -1
+            shift, narrowing = probit_moments(np.array(side * z), log_ndtr(side * z))
+            mean, variance = float(side * shift / total), float(1 - narrowing / total**2)
         if survived and belief.value_noise is not None:
             explained = variance**2 / (variance + belief.value_noise[0])
             mean, variance = mean + np.sqrt(explained) * ndtri(luck[1]), variance - explained
@@ -53,3 +54,8 @@ class Fantasy:
         whitener = np.pad(self.whitener, (0, 1))
         whitener[-1] = root / sd[0] * np.append(-loadings[:, 0] @ self.whitener, 1.0)
         return type(self)(whitener, np.append(self.surprises, mean / root)), survived
+
+    def as_expected(self, correlations: Array, noise: float) -> Self:
+        """Imagine that a run shows just the value that is expected of it, with noise of this variance."""
+        belief = Belief(None, None, np.ones(1), np.array([noise]))
+        return self.after(belief, correlations, True, np.full(2, 0.5), 1)[0]

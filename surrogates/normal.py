@@ -1,4 +1,4 @@
-"""Normal events: their covariances, from Plackett's integral by quadrature in single precision."""
+"""Normal events: their covariances, by quadrature in single precision, and the moments after seeing one."""
 
 from typing import Any
 
@@ -42,3 +42,12 @@ def event_variance(h: Floats, explained: Floats) -> Floats:
     for node, weight in _EQUAL:
         total += weight * np.exp(square / (1 + np.sin(node * angle)))
     return total * angle
+
+
+def probit_moments(z: Floats, log_mass: Floats, weight: Floats | float = 1.0) -> tuple[Floats, Floats]:
+    """What a label does to a standard normal: how far it moves the mean, and how much it takes from the variance.
+
+    The label has the probability exp(`log_mass`), of which `weight` * Phi(z) depends on the normal.
+    """
+    shift = weight / np.sqrt(2 * np.pi) * np.exp(-0.5 * z * z - log_mass)
+    return shift, shift * np.maximum(z + shift, 0.0)

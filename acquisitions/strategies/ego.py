@@ -9,6 +9,7 @@ from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.study.space.space import Array
+from shoalmap.surrogates.fantasy import Fantasy
 
 
 def log_expected_improvement(gain: Array, sd: Array) -> Array:
@@ -53,7 +54,7 @@ class _Improvement:
         rows = np.vstack([pending, candidates[design.gaps(candidates, taken) > design.SAME_POINT]])
         at, log_feasible = self.objective.at(rows), self._log_feasible(rows)
         cost, variance, bar = self.direction * at.mean, at.sd**2, self.bar
-        crowding, updates = np.zeros(len(rows)), np.empty((0, len(rows)))
+        crowding, fantasy, correlations = np.zeros(len(rows)), Fantasy(), np.empty((0, len(rows)))
         chosen: list[int] = []
         for turn in range(min(len(pending) + count, len(rows))):
             score = log_feasible + crowding + self._log_gain(cost, np.sqrt(variance), bar)
@@ -61,9 +62,9 @@ class _Improvement:
                 break
             chosen.append(pick := turn if turn < len(pending) else int(score.argmax()))
             shared = self.objective.posterior.covariance(at, self.objective.at(rows[[pick]]))[:, 0]
-            shared = shared - updates[:, pick] @ updates
-            updates = np.vstack([updates, shared / np.sqrt(variance[pick] + self.objective.nugget)])
-            variance = np.maximum(variance - updates[-1] ** 2, 1e-6 * at.sd**2)
+            fantasy = fantasy.as_expected(correlations[:, [pick]], self.objective.nugget / at.sd[pick] ** 2)
+            correlations = np.vstack([correlations, shared / (at.sd * at.sd[pick])])
+            variance = np.maximum(variance - (at.sd * (fantasy.whitener[-1] @ correlations)) ** 2, 1e-6 * at.sd**2)
             p_feasible = np.exp(log_feasible[pick])
             if bar is not None and p_feasible > 0.5:
                 bar = min(bar, cost[pick])

@@ -24,7 +24,6 @@ class Request:
     count: int
     random: np.random.Generator
     """Seeded by the study and its runs, so that a resumed study draws the same numbers."""
-    known: int = 0
 
     @property
     def data(self) -> Dataset:
@@ -71,7 +70,6 @@ class Strategy(ABC):
         """`count` new rows, or as many as a finite space has left."""
         random = np.random.default_rng([self.problem.seed, len(goal.data.pooled), len(pending)])
         request = Request(goal, pending, count, random)
-        request = replace(request, known=len(request.taken))
         for source in (self._start, self.first_design, self._proposals, self._gaps):
             if request.count:
                 request = request.after(source(request))
@@ -104,8 +102,6 @@ class Strategy(ABC):
     def _gaps(self, request: Request) -> Array:
         """Fill the largest gaps. Until two points have run, half of the rows stay near the start, the best hint."""
         space, taken, random = self.problem.space, request.taken, request.random
-        if not self.problem.objectives:
-            random = np.random.default_rng([self.problem.seed, request.known])
         rows = design.fill(space, taken, request.count, random)
         if len(self.starts) and request.data.pooled.ran.sum() < 2:
             for at in range(1 - len(taken) % 2, len(rows), 2):

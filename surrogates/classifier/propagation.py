@@ -11,6 +11,7 @@ from scipy.linalg import blas, lapack
 from scipy.special import log_ndtr
 
 from shoalmap.surrogates.arrays import Array, Indices, totals
+from shoalmap.surrogates.normal import probit_moments
 from shoalmap.surrogates.posterior import factorise
 
 DAMPING = 0.8
@@ -69,10 +70,10 @@ def propagate(
         z = sides * cavity_mean / np.sqrt(total)
         log_cdf = log_ndtr(z)
         log_mass = np.logaddexp(log_floor, log_cdf + np.log1p(-flake))
-        hazard = (1 - flake) / np.sqrt(2 * np.pi) * np.exp(-0.5 * z * z - log_mass)
+        hazard, narrowing = probit_moments(z, log_mass, 1 - flake)
         step = sides * hazard / np.sqrt(total)
         # A flake can widen the posterior, which no Gaussian site can do. Then only the mean is matched.
-        shrink = np.clip(hazard * (z + hazard), 0.0, 1 - 1e-6) / total
+        shrink = np.minimum(narrowing, 1 - 1e-6) / total
         target_mean, kept = cavity_mean + cavity_variance * step, 1 - cavity_variance * shrink
         gap = np.max(
             np.abs(target_mean - own_mean) / np.sqrt(own_variance) + np.abs(cavity_variance * kept / own_variance - 1)

@@ -12,6 +12,7 @@ from scipy.special import log_ndtr
 
 from shoalmap.surrogates.arrays import Array, Indices, Mask
 from shoalmap.surrogates.local.facets import Facets, features, remainder
+from shoalmap.surrogates.normal import probit_moments
 
 DAMPING = 0.6
 
@@ -69,9 +70,8 @@ class FacetEP:
             else:
                 assigned = np.arange(count)[:, None] == (log_agrees[:, crashed] + luck).argmax(axis=0)
                 share[:, crashed] = assigned * outside.sum(axis=0) / (outside.sum(axis=0) + self.stray)
-            hazard = np.exp(-(margin**2) / 2 - log_agrees) / np.sqrt(2 * np.pi)
-            slope = share * side * hazard / deviation
-            bend = share * hazard * np.maximum(margin + share * hazard, 0) / deviation**2
+            shift, narrowing = probit_moments(margin, log_agrees, share)
+            slope, bend = side * shift / deviation, narrowing / deviation**2
             matched = np.stack([bend, slope + bend * mean]) / np.maximum(1 - bend * variance, 1e-3)
             # A facet lets go of a crash at once. Damped, a sharp site would hold it for dozens of sweeps.
             sites = (sites + DAMPING * (matched - sites)) * (share > 0)

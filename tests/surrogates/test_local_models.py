@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 from shoalmap.acquisitions.criteria.archissur import vorobev_deviation
 from shoalmap.acquisitions.strategies.ego import log_expected_improvement
-from shoalmap.acquisitions.strategies.trust_region.local_archissur import expected_deviation
+from shoalmap.acquisitions.strategies.trust_region.steps import local_archissur
 from shoalmap.acquisitions.strategies.trust_region.subproblem import Subproblem
 from shoalmap.surrogates.local.border import Border
 from shoalmap.surrogates.local.evaluations import Evaluations
@@ -132,7 +132,7 @@ def test_archissur_agrees_with_monte_carlo(random):
         sum(seen.mean() * vorobev_deviation(ran[seen, 4:].mean(axis=0), weights) for seen in (label, ~label))
         for label in ran[:, :4].T
     ]
-    assert expected_deviation(facets, points[:4], points[4:], weights) == pytest.approx(sampled, abs=3e-3)
+    assert -local_archissur(facets, points[:4], points[4:], weights) == pytest.approx(sampled, abs=3e-3)
 
 
 @pytest.mark.parametrize("gain", [3.0, 0.0, -2.0, -20.0])

@@ -1,18 +1,20 @@
 """The next runs of a local search: steps that the models favour, and steps that teach the models."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.random import Generator
 
-from shoalmap.acquisitions.strategies.trust_region.local_archissur import expected_deviation
+from shoalmap.acquisitions.criteria.archissur import archissur
+from shoalmap.acquisitions.criteria.context import CriterionContext, Link
 from shoalmap.acquisitions.strategies.trust_region.region import TrustRegion
 from shoalmap.acquisitions.strategies.trust_region.subproblem import Subproblem
 from shoalmap.study.space.space import Array
 from shoalmap.study.spec.problem import Problem
 from shoalmap.surrogates.arrays import is_among
-from shoalmap.surrogates.local.facets import Facets
+from shoalmap.surrogates.conditions import Belief
+from shoalmap.surrogates.local.facets import Facets, features
 
 
 def local_rows(
@@ -24,6 +26,17 @@ def local_rows(
         count = min(count, 2 * region.view.dimension + 4 - len(stepper.planned))
     rows = [row for _ in range(count) if (row := stepper.next_row()) is not None]
     return np.reshape(rows, (-1, problem.space.dimension))
+
+
+def local_archissur(facets: Facets, candidates: Array, steps: Array, weights: Array) -> Array:
+    """ARCHISSUR with each facet as a condition, and the promising `steps` as its nodes."""
+    (mean, sd), (step_mean, step_sd) = facets.moments(candidates), facets.moments(steps)
+    correlations = features(candidates) @ facets.covariance @ features(steps).T / sd[:, :, None] / step_sd[:, None, :]
+    links = [
+        Link(Belief(-h, None, np.ones(1)), Belief(-k, None, np.ones(1)), partial(np.asarray, correlation), 1)
+        for h, k, correlation in zip(mean / sd, step_mean / step_sd, correlations, strict=True)
+    ]
+    return archissur(CriterionContext(candidates, links, weights, candidates[:0], 1.0))
 
 
 class Stepper:
@@ -104,7 +117,7 @@ class Stepper:
         cloud = self.random.dirichlet(np.full(len(corners), 0.3), 60) @ corners
         gains = np.array([self.view.model.value[0] - self.view.model(step)[0] for step in cloud])
         weights = np.maximum(gains, 0) + 1e-9 * np.abs(gains).max() + 1e-300
-        return np.asarray(steps[expected_deviation(self.facets, steps, cloud, weights / weights.sum()).argmin()])
+        return np.asarray(steps[local_archissur(self.facets, steps, cloud, weights / weights.sum()).argmax()])
 
     def _screened_step(self, subproblem: Subproblem, radius: float) -> Array:
         """A step that would probably crash is not run. It is treated as if it had crashed."""
