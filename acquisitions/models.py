@@ -123,17 +123,19 @@ class Models:
     def _past_ties(self, name: str, upper: float, side: int) -> float:
         """An upper limit on `side` times an output, moved a little if runs rest exactly on it, as a count's do.
 
-        Those runs meet the limit, but a continuous model would give them even odds. Runs on a round-number grid tie
-        too, so it moves no further than the model's own errors, and at most halfway to the next value.
+        Those runs meet the limit, or break a strict one, but a continuous model would give them even odds. Runs on a
+        round-number grid tie too, so it moves no further than the model's errors, nor past halfway to the next value.
         """
         values = side * self.data.outputs[name][self.data.ran]
         if (values == upper).sum() < min(2, len(values)):
             return upper
-        steps = values[values > upper] - upper if values.max() > upper else upper - values[values < upper]
+        outward = -1 if self.problem.limits[name].strict else 1
+        steps = outward * (values[values != upper] - upper)
         if not len(steps):
-            return upper + (abs(upper) or 1.0) / 2
+            return upper + outward * (abs(upper) or 1.0) / 2
+        step = steps[steps > 0].min() if steps.max() > 0 else -steps.max()
         errors = side * self.regressor(name).held_out()[0] - values
-        return upper + float(min(steps.min() / 2, 3 * np.hypot.reduce(errors) / np.sqrt(len(errors))))
+        return upper + outward * float(min(step / 2, 3 * np.hypot.reduce(errors) / np.sqrt(len(errors))))
 
     @property
     def _can_crash(self) -> float:

@@ -68,6 +68,10 @@ class ShoalmapGenerator(Generator):
             if point in self._pending:
                 self._pending.remove(point)
 
+    def add_data(self, table: Any) -> None:
+        """Ingest a DataFrame of results, as Xopt does with the `data` that it is given."""
+        self.ingest(table.to_dict("records"))
+
     def _outputs(self, result: Mapping[str, Any]) -> dict[str, Any]:
         """Arrays and text are not modelled, so they are left out unless the problem needs them."""
         needed = self.learner.problem.needed_outputs
@@ -100,10 +104,11 @@ def _input(variable: gest.BaseVariable) -> dict[str, Any]:
     return {"choices": values}
 
 
-def _limit(constraint: gest.BaseConstraint) -> dict[str, float]:
+def _limit(constraint: gest.BaseConstraint) -> dict[str, Any]:
+    """As in gest-api's own `check`, bounds include their ends and the other constraints do not."""
     if isinstance(constraint, gest.BoundsConstraint):
         return dict(zip(("min", "max"), constraint.range, strict=True))
-    return {"max" if isinstance(constraint, gest.LessThanConstraint) else "min": constraint.value}
+    return {"max" if isinstance(constraint, gest.LessThanConstraint) else "min": constraint.value, "strict": True}
 
 
 def _plain(value: Any) -> Any:

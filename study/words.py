@@ -42,4 +42,5 @@ def spell_point(point: Mapping[str, Any], digits: int = 4) -> str:
 def spell_limit(limit: Limit) -> str:
     if limit.min is not None and limit.max is not None:
         return f"{number(limit.min, 6)} to {number(limit.max, 6)}"
-    return f"≤ {number(limit.max, 6)}" if limit.min is None else f"≥ {number(limit.min, 6)}"
+    below, above = ("<", ">") if limit.strict else ("≤", "≥")
+    return f"{below} {number(limit.max, 6)}" if limit.min is None else f"{above} {number(limit.min, 6)}"

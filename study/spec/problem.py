@@ -23,6 +23,8 @@ class Limit(Section):
 
     min: float | None = None
     max: float | None = None
+    strict: bool = False
+    """Whether a value exactly on `min` or `max` breaks the limit."""
 
     @model_validator(mode="after")
     def _is_a_range(self) -> Self:
@@ -42,6 +44,8 @@ class Limit(Section):
 
     def holds(self, value: Any) -> Any:
         """Whether a number, or each in an array, is in the range. NaN is not."""
+        if self.strict:
+            return (value > self.lower) & (value < self.upper)
         return (value >= self.lower) & (value <= self.upper)
 
 

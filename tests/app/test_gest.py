@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from gest_api.vocs import VOCS, ContinuousVariable
 
@@ -70,7 +71,7 @@ def test_a_vocs_becomes_the_same_problem():
             "scheme": {"choices": ("euler", "rk4")},
             "order": {"low": 1, "high": 9, "integer": True},
         },
-        "limits": {"low": {"min": 1}, "high": {"max": 2}, "both": {"min": 3, "max": 4}},
+        "limits": {"low": {"min": 1, "strict": True}, "high": {"max": 2, "strict": True}, "both": {"min": 3, "max": 4}},
         "maximize": "gain",
     }
 
@@ -81,6 +82,18 @@ def test_it_optimises_and_passes_constants_on():
         points = generator.suggest()
         generator.ingest([p | {"f": (p["x"] - p["aim"]) ** 2 + (p["y"] - 0.6) ** 2} for p in points])
     assert generator.learner.best().point == pytest.approx({"x": 0.3, "y": 0.6}, abs=0.02)
+
+
+@pytest.mark.parametrize(("constraint", "last"), [(["LESS_THAN", 3], 2), (["BOUNDS", -1, 3], 3)])
+def test_earlier_data_is_judged_as_gest_api_judges_it(constraint, last):
+    vocs = VOCS(variables={"x": [0, 6]}, objectives={"f": "MAXIMIZE"}, constraints={"count": constraint})
+    generator, x = ShoalmapGenerator(vocs), np.arange(0.125, 6, 0.25)
+    generator.add_data(pd.DataFrame({"x": x, "f": x, "count": np.floor(x)}))
+    assert generator.learner.best().outputs == {"count": last, "f": last + 0.875}
+    checked = [vocs.constraints["count"].check(count) for count in np.floor(x)]
+    assert generator.learner.history.met.tolist() == checked
+    chance = generator.learner.limit_probabilities([{"x": last + 0.375}, {"x": last + 1.375}])["count"]
+    assert chance[0] > 0.9 and chance[1] < 0.1
 
 
 def test_a_missing_or_undefined_output_is_a_crash():
