@@ -89,13 +89,13 @@ class Strategy(ABC):
         if not request.data.ran.any():
             return request.pending[:0]
         with one_thread():
-            rows = np.asarray(self.propose(request), float)
-        if rows.size and (rows.shape[1:] != (space.dimension,) or not np.isfinite(rows).all()):
+            rows = np.asarray(self.propose(request))
+        if rows.size and (rows.shape[1:] != (space.dimension,) or rows.dtype.kind not in "if" or np.isnan(rows).any()):
             raise StudyError(
-                f"strategy: {self.problem.strategy} proposed an array of shape {rows.shape}. "
-                f"Return one row of {space.dimension} finite numbers for each point."
+                f"strategy: {self.problem.strategy} proposed {rows.dtype} values of shape {rows.shape}. "
+                f"Return one row of {space.dimension} finite numbers for each point, on the unit cube."
             )
-        rows = distinct(space.snap(rows.reshape(-1, space.dimension)))[0]
+        rows = distinct(space.snap(rows.reshape(-1, space.dimension).astype(float)))[0]
         rows = rows[[not is_among(row, request.taken) for row in rows]]
         return rows[space.allowed(rows)][: request.count]
 

@@ -5,15 +5,19 @@ import pytest
 from scipy.special import ndtr
 from scipy.stats import multivariate_normal, norm, truncnorm
 
+from shoalmap.acquisitions.criteria.aes import aes
 from shoalmap.acquisitions.criteria.archissur import archissur, vorobev_deviation, vorobev_set
 from shoalmap.acquisitions.criteria.context import CriterionContext, Link
-from shoalmap.acquisitions.criteria.entropy import label_entropy
+from shoalmap.acquisitions.criteria.entropy import entropy, label_entropy
 from shoalmap.acquisitions.criteria.look_ahead import look_ahead
+from shoalmap.acquisitions.criteria.mixed import mixed
+from shoalmap.acquisitions.criteria.pof import pof
+from shoalmap.acquisitions.criteria.smocu import smocu
 from shoalmap.surrogates.classifier import GPClassifier
 from shoalmap.surrogates.classifier.label_model import Outcomes
 from shoalmap.surrogates.conditions import Belief, Label, Succeeds
 from shoalmap.surrogates.fantasy import Fantasy
-from shoalmap.surrogates.normal import event_covariance, event_variance
+from shoalmap.surrogates.normal import event_covariance, event_variance, probit_moments
 from shoalmap.surrogates.settings import ClassifierSettings
 
 
@@ -90,6 +94,66 @@ def test_imagined_values_condition_as_a_gaussian_does():
     mean, variance = gains @ np.linalg.cholesky(noisy) @ norm.ppf([0.8, 0.3]), 1 - gains @ correlation[:2, 2]
     updated = imagined.update(belief(0.4), correlation[:2, [2]])[0]
     assert updated.lower[0] == pytest.approx((0.4 - mean) / variance**0.5)
+
+
+def test_a_value_as_expected_only_narrows():
+    fantasy = Fantasy().as_expected(np.empty((0, 1)), 0.25)
+    assert fantasy.update(belief(0.4), np.array([[0.6]]))[0].lower[0] == pytest.approx(0.4 / (1 - 0.36 / 1.25) ** 0.5)
+
+
+@pytest.mark.parametrize(("luck", "low", "high"), [(0.1, 0.5, np.inf), (0.9, -np.inf, 0.5)])
+def test_an_imagined_label_has_the_moments_of_a_truncated_normal(luck, low, high):
+    label, exact = Label(np.array([0.5]), np.zeros(1), 0.0), truncnorm(low, high)
+    fantasy, survived = Fantasy().after(belief(0.5, label=label), np.empty((0, 1)), True, np.array([luck, 0.5]), 1)
+    assert survived == (low == 0.5)
+    assert fantasy.update(belief(0.2), np.ones((1, 1)))[0].lower[0] == pytest.approx((0.2 - exact.mean()) / exact.std())
+
+
+def test_probit_moments_agree_with_quadrature():
+    latent = np.linspace(-9, 9, 180_001)
+    density = norm.pdf(latent) * (0.1 + 0.9 * (latent > 0.4))
+    mean = np.average(latent, weights=density)
+    moments = probit_moments(np.array(-0.4), np.log(0.1 + 0.9 * ndtr(-0.4)), 0.9)
+    assert moments == pytest.approx((mean, 1 - np.average((latent - mean) ** 2, weights=density)), abs=1e-3)
+
+
+def context_of(p_feasible, spread, taken=((0.0,),)):
+    """Candidates at 0, 1, 2 and so on, under one limit."""
+    here = Belief(None, norm.ppf(p_feasible), np.array(spread, float))
+    rows = np.arange(len(spread))[:, None]
+    return CriterionContext(rows, [Link(here, here, None, 1)], None, np.array(taken), 1.0)
+
+
+def test_pof_is_probability_times_variance():
+    assert pof(context_of([0.9, 0.2], [0.5, 1.0])) == pytest.approx([0.225, 0.2])
+
+
+def test_mixed_explores_and_exploits_by_turns():
+    chances, spreads = [0.9, 0.45, 0.1], [0.8, 0.1, 0.3]
+    assert mixed(context_of(chances, spreads, [[0]])) == pytest.approx(spreads)
+    assert mixed(context_of(chances, spreads, [[0], [1]])) == pytest.approx([-0.4, -0.05, -0.4])
+
+
+def test_aes_prefers_the_nearest_informative_point_and_then_the_least_certain():
+    # Informative means |z| + 0.3 / spread <= 1.3 * 0.3, which the first two are.
+    scores = aes(context_of(ndtr([0.05, 0.0, 0.0, -2.0]), [1.0, 0.8, 0.5, 1.0], [[0], [3]]))
+    assert scores == pytest.approx([1 / 4, 1 / 3, -0.6, -2.3])
+
+
+def test_entropy_adds_over_the_conditions():
+    links = [Link(belief(upper=norm.ppf(p)), None, None, 1) for p in (0.5, 0.1)]
+    expected = np.log(2) - 0.1 * np.log(0.1) - 0.9 * np.log(0.9)
+    assert entropy(CriterionContext(None, links, None, None, 1.0)) == pytest.approx([expected])
+
+
+def test_smocu_agrees_with_simulating_a_label():
+    here, other = np.random.default_rng(0).normal(size=(2, 1_000_000))
+    label, at_node = here < 0.3, 0.8 * here + 0.6 * other < -0.1
+    after = [(seen.mean(), at_node[seen].mean()) for seen in (label, ~label)]
+    expected = sum(chance * np.log(np.exp(20 * p) + np.exp(20 * (1 - p))) / 20 for chance, p in after)
+    link = Link(belief(upper=0.3), belief(upper=-0.1), lambda: np.array([[0.8]]), 1)
+    context = CriterionContext(np.zeros((1, 1)), [link], np.array([0.5]), None, 1.0)
+    assert smocu(context)[0] == pytest.approx(0.5 * expected, rel=0.005)
 
 
 def truncated(lower, upper):

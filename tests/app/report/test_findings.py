@@ -56,7 +56,7 @@ def test_replicates_do_not_flatter_the_rule(study):
     ordered = sorted(np.random.default_rng(0).random(10))
     crashing = {ordered[at] for at in (0, 1, 2, 4, 6)}
     rule = crash_rule(Findings(study(lambda x: "crash" if x in crashing else {}, 10, 1, replicates=5)))
-    assert rule is None or rule.from_model
+    assert rule.from_model
 
 
 def test_a_rule_sums_up_the_model_when_the_runs_crowd_the_border(study):
@@ -68,6 +68,19 @@ def test_a_rule_sums_up_the_model_when_the_runs_crowd_the_border(study):
     (condition,) = rule.clauses[0].conditions
     assert rule.from_model and rule.agreement > 0.9
     assert float(condition.removeprefix("x0 is above ")) == pytest.approx(0.5, abs=0.05)
+
+
+def test_crashes_at_random_get_no_rule(study):
+    random = np.random.default_rng(2)
+    assert crash_rule(Findings(study(lambda x, y: "crash" if random.random() < 0.2 else {}, 80))) is None
+
+
+def test_the_curve_ends_at_the_best_design_after_the_bounds_are_narrowed(study):
+    path = study(lambda x: {"f": 1 - x}, 12, 1, minimize="f").file.path
+    path.write_text(path.read_text().replace("high: 1", "high: 0.5"))
+    results = shoalmap.load(path)
+    (curve,) = (line for line in results.figures()["progress"].axes[0].lines if line.get_label() == "best so far")
+    assert curve.get_ydata()[-1] == results.summary().best["outputs"]["f"] > 0.5
 
 
 def test_each_limit_is_charged_with_its_own_share(study):
