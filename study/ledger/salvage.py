@@ -13,6 +13,7 @@ from shoalmap.study.spec.problem import MAX_RUNS
 
 # Runs that were set aside have numbers too.
 _LAST_ROW = 3 * MAX_RUNS
+_SHORTEST_ROW = 16
 
 
 @contextmanager
@@ -32,11 +33,12 @@ def _rows_in_present_format(path: Path) -> Iterator[tuple[str, Any]]:
         # Without this, SQLite refuses the whole of a file that is cut short.
         damaged.execute("PRAGMA writable_schema = ON")
         version = min(damaged.execute("PRAGMA user_version").fetchone()[0], FORMAT_VERSION)
+        last_row = min(_LAST_ROW, path.stat().st_size // _SHORTEST_ROW)
         with closing(sqlite3.connect(":memory:")) as trial:
             migrate(trial, 0, version)
             tables = [name for (name,) in trial.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
             for table in tables:
-                for row in _readable_rows(damaged, table):
+                for row in _readable_rows(damaged, table, last_row):
                     _insert(trial, table, row)
             trial.execute(f"DELETE FROM runs WHERE status NOT IN ({','.join('?' * len(Status))})", list(Status))
             migrate(trial, version)
@@ -46,12 +48,12 @@ def _rows_in_present_format(path: Path) -> Iterator[tuple[str, Any]]:
             yield from (entry for entry in rows if _decodes(trial, *entry))
 
 
-def _readable_rows(damaged: sqlite3.Connection, table: str) -> list[Any]:
+def _readable_rows(damaged: sqlite3.Connection, table: str, last_row: int) -> list[Any]:
     with suppress(sqlite3.DatabaseError):
         return damaged.execute(f"SELECT * FROM {table}").fetchall()
     # A scan ends at the first bad page, but a row beyond it can still be found by its number.
     rows = []
-    for number in range(1, _LAST_ROW):
+    for number in range(1, last_row):
         with suppress(sqlite3.DatabaseError):
             rows += damaged.execute(f"SELECT * FROM {table} WHERE rowid = ?", [number]).fetchall()
     return rows
