@@ -37,11 +37,14 @@ def decoding() -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, KeyError):
-        raise sqlite3.DatabaseError("a row cannot be read") from None
+        raise sqlite3.DatabaseError("part of it cannot be read") from None
 
 
 def check_pages(connection: sqlite3.Connection) -> None:
-    if connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+    # Even SQLite's own message cannot be decoded if it quotes a garbled schema.
+    with decoding():
+        verdict = connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
+    if verdict != "ok":
         raise sqlite3.DatabaseError("it fails SQLite's integrity check")
 
 

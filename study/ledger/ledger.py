@@ -178,8 +178,8 @@ class Ledger:
 
     def note(self, name: str) -> Any:
         """A JSON value kept under `name`, or None."""
-        row = self._db.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
         with decoding():
+            row = self._db.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
             return json.loads(row[0]) if row else None
 
     def set_note(self, name: str, value: Any) -> None:

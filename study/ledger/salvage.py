@@ -14,6 +14,7 @@ from shoalmap.study.spec.problem import MAX_RUNS
 # Runs that were set aside have numbers too.
 _LAST_ROW = 3 * MAX_RUNS
 _SHORTEST_ROW = 16
+_UNREADABLE = (sqlite3.DatabaseError, UnicodeDecodeError)
 
 
 @contextmanager
@@ -29,7 +30,7 @@ def salvaged(*paths: Path) -> Iterator[Ledger]:
 
 def _rows_in_present_format(path: Path) -> Iterator[tuple[str, Any]]:
     source = f"{path.absolute().as_uri()}?mode=ro"
-    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(source, uri=True)) as damaged:
+    with suppress(*_UNREADABLE), closing(sqlite3.connect(source, uri=True)) as damaged:
         # Without this, SQLite refuses the whole of a file that is cut short.
         damaged.execute("PRAGMA writable_schema = ON")
         version = min(damaged.execute("PRAGMA user_version").fetchone()[0], FORMAT_VERSION)
@@ -49,12 +50,12 @@ def _rows_in_present_format(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _readable_rows(damaged: sqlite3.Connection, table: str, last_row: int) -> list[Any]:
-    with suppress(sqlite3.DatabaseError):
+    with suppress(*_UNREADABLE):
         return damaged.execute(f"SELECT * FROM {table}").fetchall()
     # A scan ends at the first bad page, but a row beyond it can still be found by its number.
     rows = []
     for number in range(1, last_row):
-        with suppress(sqlite3.DatabaseError):
+        with suppress(*_UNREADABLE):
             rows += damaged.execute(f"SELECT * FROM {table} WHERE rowid = ?", [number]).fetchall()
     return rows
 

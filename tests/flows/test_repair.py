@@ -62,6 +62,7 @@ DAMAGE = {
     "not a database": lambda path: path.write_bytes(b"text" * 2000),
     "a page of zeros": lambda path: path.write_bytes(path.read_bytes()[:4096] + bytes(4096) + path.read_bytes()[8192:]),
     "a garbled row": lambda path: overwrite(path, b'{"z": ', b'{"z"; '),
+    "a garbled schema": lambda path: overwrite(path, b"DEFAULT", b"D\x85FAULT"),
     "an older copy": lambda path: shutil.copy(path.parent.parent / "older.sqlite", path),
 }
 
