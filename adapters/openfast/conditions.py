@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from shoalmap.adapters.openfast.deck import WIND, Deck
+from shoalmap.adapters.openfast.unused import speed_is_ignored
 from shoalmap.study.errors import StudyError
 
 CONDITIONS = ("wind_speed", "turbulence", "yaw")
@@ -16,9 +17,12 @@ def set_conditions(deck: Deck, conditions: Mapping[str, Any], seed: int) -> None
     """A condition that is left out keeps the deck's value."""
     _connect_wind(deck)
     deck.wind.set("RandSeed1", seed, "each run's seed")
-    if sea := deck.module("SeaState"):
+    # Before version 4 there was no SeaState, and HydroDyn made the waves.
+    if (sea := deck.module("SeaState") or deck.module("HydroDyn")) and sea.find("WaveSeed(1)"):
         sea.set_default("WaveSeed(1)", seed)
     if "wind_speed" in conditions:
+        if reason := speed_is_ignored(deck.wind):
+            raise StudyError(f"wind_speed would have no effect: {reason}. Change that, or remove wind_speed.")
         deck.wind.set("URef", conditions["wind_speed"], "wind_speed")
     if deck.wind.number("URef") <= 0:
         raise StudyError(f"wind_speed is {deck.wind.word('URef')}, but TurbSim needs it above 0. Raise its low bound.")
@@ -50,6 +54,8 @@ def _set_turbulence(deck: Deck, turbulence: Any) -> None:
     model = deck.wind.word("TurbModel")
     if model.upper() not in ("IECKAI", "IECVKM"):
         raise StudyError(f"{deck.wind.path}: TurbModel {model} takes no turbulence intensity. Use IECKAI or IECVKM.")
+    if (kind := deck.wind.word("IEC_WindType")).upper() != "NTM":
+        raise StudyError(f"{deck.wind.path}: IEC_WindType {kind} takes no turbulence intensity. Use NTM.")
     deck.wind.set("IECturbc", turbulence, "turbulence")
     # Or a short record falls well below the intensity that was asked for.
     if deck.wind.number("ScaleIEC") == 0:

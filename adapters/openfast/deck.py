@@ -75,6 +75,10 @@ class Deck:
             return found
         raise _not_found(file, file.require(name)[0])
 
+    def entries_set_by(self, setting: str) -> list[tuple[InputFile, Entry]]:
+        files = dict.fromkeys(self._set_in.get(setting, ()))
+        return [(file, entry) for file in files for entry in file.find(setting.rpartition(".")[2]) if entry.chosen]
+
     def sources(self) -> list[Path]:
         return [*(file.path for file in self.files), *self._data, *self.libraries]
 

@@ -36,6 +36,8 @@ class Entry:
     before: str
     value: str
     after: str
+    heading: str = ""
+    """Of the section that it stands in."""
     chosen: bool = False
     """Whether the study set it."""
 
@@ -88,7 +90,7 @@ class InputFile:
         self.entries = [line for line in self._lines if isinstance(line, Entry)]
 
     def _parse(self, lines: list[str]) -> Iterator[str | Entry]:
-        listing = False
+        listing, heading = False, ""
         for number, (line, following) in enumerate(pairwise([*lines, ""])):
             if _CHANNELS_OPEN.match(f"{line}\n{following}"):
                 listing = True
@@ -100,9 +102,11 @@ class InputFile:
                     self.channels += re.findall(r"\w+", word[0])
                 yield line
             elif not _NOT_ONLY_NUMBERS.search(line) or line.lstrip().startswith(("!", "#", "--", "==")):
+                heading = line if line.startswith(("--", "==")) else heading
                 yield line
             elif match := _ENTRY_FORMS[0].match(line) or _ENTRY_FORMS[1].match(line):
-                yield Entry(match["name"], line[: match.start("value")], match["value"], line[match.end("value") :])
+                before, after = line[: match.start("value")], line[match.end("value") :]
+                yield Entry(match["name"], before, match["value"], after, heading)
             else:
                 yield Entry("", "", line, "")
 

@@ -17,6 +17,7 @@ _BEYOND_THE_WIND = r"windarraywasexhausted|windarrayboundariesviolated"
 _DISK = r"Nospaceleftondevice|Diskquotaexceeded"
 _CLOSING = re.compile(r"^ *(?:OpenFAST encountered an error|Aborting |Error termination)", re.MULTILINE)
 _ROUTINES = re.compile(r"^(?:\w+(?:\([^)]*\))?:)+")
+_ERROR = re.compile(r"^ *FAST_\w+:.*(?:\n +\S.*)*", re.MULTILINE)
 _NOISE = re.compile(r"^ *(?:Time: .*|ROSCO: *)$", re.MULTILINE)
 _WRAPPED_AT = 97
 _LONGEST_LINES = 12
@@ -76,7 +77,11 @@ def _disk_fault(log: str) -> Crash | None:
 def _last_message(log: str) -> str:
     """What the program said as it stopped, without the warnings before it or the chain of routines."""
     closing = _CLOSING.search(log)
-    lines = _NOISE.sub("", log[: closing.start() if closing else None]).rstrip().splitlines()[-_LONGEST_LINES:]
+    said = _NOISE.sub("", log[: closing.start() if closing else None])
+    # A controller is called once more as OpenFAST ends, and may print anything after the error.
+    if closing and (errors := list(_ERROR.finditer(said))):
+        said = said[: errors[-1].end()]
+    lines = said.rstrip().splitlines()[-_LONGEST_LINES:]
     starts = [
         at
         for at, line in enumerate(lines)

@@ -14,6 +14,8 @@ from shoalmap.adapters.openfast.conditions import CONDITIONS, set_conditions
 from shoalmap.adapters.openfast.deck import MODEL, WIND, Deck
 from shoalmap.adapters.openfast.logs import BeyondTheWind, openfast_failure, turbsim_failure
 from shoalmap.adapters.openfast.options import Options, Output
+from shoalmap.adapters.openfast.unused import refuse_unused
+from shoalmap.adapters.openfast.version import check_version
 from shoalmap.adapters.simulator import Crash, Lost, Run, Simulator
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind
@@ -97,7 +99,10 @@ class OpenFAST(Simulator):
 
     def check(self, point: dict[str, Any]) -> None:
         with _blamed_on_the_study():
-            self._checked = self._prepare(point, 1)[0].sources()
+            deck = self._prepare(point, 1)[0]
+            refuse_unused(deck, point)
+        self._checked = deck.sources()
+        check_version(self.programs()[1])
         for name in self._keys.files:
             if self.study_dir.resolve().is_relative_to(self._path("files", name).resolve()):
                 raise StudyError(f"simulator.options.files: '{name}' holds the study itself. List the files in it.")

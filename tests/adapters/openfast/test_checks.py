@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from shoalmap.adapters.openfast.conditions import set_conditions
 from shoalmap.adapters.openfast.deck import Deck
 from shoalmap.adapters.openfast.options import Options, SteadyState
 from shoalmap.adapters.openfast.steady_state import start_steady
@@ -31,6 +32,15 @@ def one(**keys):
         ({}, {"HWindSpeed": 8}, {}, "Use wind_speed"),
         ({}, {"RandSeed1": 8}, {}, "seed decides it"),
         ({}, {"TurbModel": "SMOOTH"}, {}, "no turbulence intensity"),
+        ({}, {"IEC_WindType": "1EWM50"}, {}, "wind_speed would have no effect: IEC_WindType is 1EWM50"),
+        ({}, {"WindProfileType": "USR"}, {}, "wind_speed would have no effect: WindProfileType is USR"),
+        ({}, {"WindProfileType": "ts"}, {}, "wind_speed would have no effect"),
+        ({}, {"IEC_WindType": "1ETM"}, {}, "1ETM takes no turbulence intensity"),
+        ({"TurbSim.PLExp": 0.1}, {"WindProfileType": "LOG"}, {}, "PLExp would have no effect"),
+        ({"RICH_NO": 0.1}, {}, {}, "RICH_NO would have no effect: TurbModel is IECKAI"),
+        ({"InflowWind.PLExp": 0.1}, {}, {}, "no effect: WindType is 3"),
+        ({"VS_RtGnSp": 1000.0}, {}, {}, "no effect: VSContrl is 5, .*used only when VSContrl=1"),
+        ({"TYCOn": 5.0}, {}, {}, "no effect: YCMode is 0"),
         ({}, {"DLL_FileName": None}, {}, "DISCON_LIB_PATH"),
         ({}, {"DLL_InFile": "gone", "LoggingLevel": None}, {}, "steady_state"),
         ({}, {"TMax": 10}, {}, "transient leaves nothing"),
@@ -59,6 +69,39 @@ def test_refusals(turbine, point, sets, options, words):
 def test_bad_options(options, words):
     with pytest.raises(StudyError, match=words):
         Options.parse({"model": "a", "wind": "b"} | options, "options")
+
+
+@pytest.mark.parametrize(
+    ("point", "sets"),
+    [
+        ({"TurbSim.PLExp": 0.1, "TPCOn": 1.0, "TimGenOn": 1.0, "TipMass": 1.0}, {}),
+        ({"TYCOn": 5.0}, {"YCMode": 5}),
+        ({"TYCOn": 5.0, "YCMode": 0}, {}),
+        ({}, {"TYCOn": 5.0}),
+    ],
+)
+def test_an_input_that_can_count_is_accepted(turbine, point, sets):
+    adapter = turbine.adapter(sets)
+    adapter.check(POINT | point)
+    assert adapter.sources()
+
+
+@pytest.mark.parametrize("version", ["v3.4.1", "v6.0.0"])
+def test_an_unknown_version_is_refused(turbine, version):
+    program = turbine.folder / version / "openfast"
+    program.parent.mkdir()
+    program.write_text(f"#!/bin/sh\necho ' OpenFAST-{version}'\n")
+    program.chmod(0o755)
+    with pytest.raises(StudyError, match=f"is OpenFAST-{version[:4]}, but"):
+        turbine.adapter(programs=version).check(POINT)
+
+
+def test_waves_are_seeded_where_hydrodyn_makes_them(turbine):
+    (turbine.folder / "hydro.dat").write_text("123 WaveSeed(1) - seed\nRANLUX WaveSeed(2) - generator\n")
+    files = (turbine.folder / CASES / name for name in ("NREL-5MW/NREL-5MW.fst", "Wind/90m_12mps_twr.inp"))
+    deck = Deck(*files, {"CompHydro": 1, "HydroFile": "hydro.dat"}, turbine.folder)
+    set_conditions(deck, {}, 77)
+    assert deck.module("HydroDyn").number("WaveSeed(1)") == 77
 
 
 def test_the_cluster_study_is_valid_and_names_its_sources(turbine):

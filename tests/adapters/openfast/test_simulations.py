@@ -66,6 +66,12 @@ def test_a_tower_strike_keeps_its_files(turbine):
     assert (run.dir / "deck/wind.bts").exists() and (run.dir / "deck/model.outb").exists()
 
 
+def test_a_strike_at_the_first_step_is_not_hidden_by_the_controllers_status_line(turbine):
+    outcome, run = turbine.simulate(BRIEF | {"ShftTilt": 3, "Azimuth": 180, "LoggingLevel": 1})
+    assert "Generator speed" in run.log.read_text().partition("TwrInfl:")[2]
+    assert (outcome.status, outcome.cause) == ("crashed", "tower strike")
+
+
 def test_a_blow_up(turbine):
     outcome, _ = turbine.simulate(BRIEF | REFERENCE_TURBINE | {"DT": 0.05})
     assert outcome.status == "crashed"
