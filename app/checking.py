@@ -2,8 +2,11 @@
 
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from shoalmap.adapters.command.reading import origin_of
+from shoalmap.adapters.placing import is_stale
 from shoalmap.adapters.simulator import CONTROL
 from shoalmap.adapters.supervision.attempt import attempt_here
 from shoalmap.adapters.supervision.folder import RunFolder
@@ -41,12 +44,19 @@ def check(file: StudyFile, settings: list[str]) -> Iterator[str]:
     if outcome.log_tail:
         yield f"The log ends:\n{_indented(outcome.log_tail.splitlines())}"
     yield f"Status: {outcome.status}" + (f", in {outcome.seconds:.3g} s" if outcome.seconds else "")
+    rules, stale = study.simulator.read, partial(is_stale, study.simulator, file.path.parent, folder)
     for name, value in outcome.outputs.items():
         limit = study.limits.get(name)
         yield f"  {name} = {value:.8g}" + (
             f" ({'meets' if limit.holds(value) else 'breaks'} its limit)" if limit else ""
         )
+        if rule := rules.get(name) or rules.get(name.removesuffix("_output")):
+            yield f"    from {origin_of(name, rule, folder, stale)}"
+    yield from (f"  {name} is missing: {why}" for name, why in outcome.missing.items())
     if outcome.status is Status.CRASHED:
+        if outcome.hints:
+            yield "These words in the log may point to the machine, so a study would try this point again:"
+            yield _indented([f"{line} ({suggests})" for line, suggests in outcome.hints.items()])
         raise file.fault(
             f"the run crashed: {outcome.cause}. If this point may crash, try another with --set NAME=VALUE."
         )

@@ -12,7 +12,7 @@ from typing import Any
 from shoalmap.adapters.code import script_files
 from shoalmap.adapters.command.reading import OUTPUTS, read_outputs
 from shoalmap.adapters.command.templates import Templates
-from shoalmap.adapters.failures import Failure, Lost, Missing, Unreadable
+from shoalmap.adapters.failures import Failure, Lost, Unreadable
 from shoalmap.adapters.launchers import program_places
 from shoalmap.adapters.placing import is_stale, place_of, preparing
 from shoalmap.adapters.simulator import CONTROL, Run, Simulator
@@ -58,14 +58,8 @@ class CommandSimulator(Simulator):
         if len(codes) < len(self._steps):
             raise Lost("its commands did not all run", kind=Kind.INTERRUPTED)
         stale = partial(is_stale, self._keys, self.study_dir, run.dir)
-        left_over = {
-            name: Missing(f"{rule.file} was not written", Kind.MISSING_FILE)
-            for name, rule in self._keys.read.items()
-            if stale(run.dir / rule.file)
-        }
-        fresh = {name: rule for name, rule in self._keys.read.items() if name not in left_over}
         try:
-            return {**(read_outputs(fresh, run.dir) if fresh or not left_over else {}), **left_over}
+            return read_outputs(self._keys.read, run.dir, stale)
         except StudyError as error:
             raise Unreadable(str(error)) from None
         except (Failure, OSError):

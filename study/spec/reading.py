@@ -2,11 +2,21 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    StrictInt,
+    model_validator,
+)
 
 from shoalmap.study.spec.section import ANY_CASE, Section
+from shoalmap.study.tables.scales import Suffix
 
 LOG = "run.log"
 """Where a run's standard output and standard error go, in its folder."""
@@ -29,17 +39,57 @@ def _inside_the_run(name: str) -> str:
     return name
 
 
+def _names_a_column(column: int | str) -> int | str:
+    if isinstance(column, str) and not column.strip():
+        raise ValueError("it is empty. Give the column's name, or its number.")
+    # A 0 can only be a name, as that of the first probe is.
+    return str(column) if isinstance(column, int) and column < 1 else column
+
+
+Column = Annotated[StrictInt | str, AfterValidator(_names_a_column)]
+Which = Annotated[Literal["last", "first", "all"], ANY_CASE]
 Regex = Annotated[str, AfterValidator(_compiles)]
 RunFile = Annotated[str, AfterValidator(_inside_the_run)]
 
 
+class Window(Section):
+    """The rows of a table to keep, such as those after a transient. Both ends count."""
+
+    start: float | None = Field(None, alias="from")
+    """The first time to keep."""
+    to: float | None = None
+    """The last time to keep."""
+    last: PositiveFloat | None = None
+    """Keep this much time before the table's end."""
+    column: Column | None = None
+    """The column of times. Leave out for the one named time, or else the first."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_pair(cls, given: Any) -> Any:
+        is_pair = isinstance(given, list | tuple) and len(given) == 2
+        return {"from": given[0], "to": given[1]} if is_pair else given
+
+    @model_validator(mode="after")
+    def _one_span(self) -> Self:
+        if (self.start is None and self.to is None) == (self.last is None):
+            raise ValueError("give from, to or both, as in {from: 10}, or else last.")
+        if self.start is not None and self.to is not None and self.start > self.to:
+            raise ValueError(f"from ({self.start:g}) is after to ({self.to:g}). Swap them.")
+        return self
+
+
 class ReadRule(Section):
-    """Where one output is found. Give one of `after`, `regex`, `key` and `column`."""
+    """Where one output is found. Give one of `after`, `regex`, `key` and `column`, or `after` with `column`."""
 
     file: RunFile = LOG
-    """In the run's folder. Leave out to read what the commands printed."""
+    """In the run's folder. It may hold wildcards. Leave out to read what the commands printed."""
+    files: Which | None = None
+    """Which to read if a wildcard matches several files, in numeric order."""
     after: Annotated[str, Field(pattern=r"\S")] | None = None
-    """A label: the number follows it."""
+    """A label: the number follows it. With `column`, the title above the table."""
     lines_below: NonNegativeInt = 0
     """With `after`: the number is this many lines below the label."""
     field: PositiveInt | None = None
@@ -48,17 +98,28 @@ class ReadRule(Section):
     """A regular expression whose first group is the number."""
     key: str | None = None
     """A JSON key. Dots lead into nested objects and lists."""
-    column: str | None = None
-    """The header of a CSV column."""
-    reduce: Annotated[Literal["last", "first", "min", "max", "absmax", "mean", "sum"], ANY_CASE] = "last"
+    column: Column | None = None
+    """A column of a table: its name, or its number from 1. Put quotes round a name that is a number."""
+    block: Which | None = None
+    """With `column`: which to read if the table is written several times, as for each step."""
+    window: Window | None = None
+    """With `column`: the rows to keep."""
+    reduce: Annotated[Literal["last", "first", "min", "max", "absmax", "mean", "sum", "rms", "std"], ANY_CASE] = "last"
     """Which number to keep when several are found."""
+    suffix: Annotated[Suffix, ANY_CASE] | None = None
+    """What letters after the number are: a `unit` to pass over, an `si` prefix, or a `spice` scale factor."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. The other of the two then stands between thousands."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if sum(way is not None for way in (self.after, self.regex, self.key, self.column)) != 1:
-            raise ValueError("give exactly one of: after, regex, key, column.")
-        if self.after is None and (self.lines_below or self.field):
-            raise ValueError("lines_below and field go with after. Remove them.")
+        label = self.after if self.column is None else None
+        if sum(way is not None for way in (label, self.regex, self.key, self.column)) != 1:
+            raise ValueError("give exactly one of: after, regex, key, column. Only after and column go together.")
+        if label is None and (self.lines_below or self.field):
+            raise ValueError("lines_below and field go with after, and not with column. Remove them.")
+        if self.column is None and (self.block or self.window):
+            raise ValueError("block and window choose rows of a table. Give column, or remove them.")
         if self.regex is not None and not re.compile(self.regex).groups:
             raise ValueError("the regex has no group. Put ( ) around the number.")
         return self

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from shoalmap.study.tables.numbers import AmbiguousNumber as AmbiguousNumber
+from shoalmap.study.tables.numbers import parse_number
+
 # A spreadsheet that splits on semicolons or tabs starts a new cell after each, so those places are guarded too.
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
 _FORMULA = r"""(?=[\s'"]*[=+\-@])"""
@@ -36,10 +39,6 @@ def fold(name: str) -> str:
 def is_gap(text: str) -> bool:
     """Whether the cell is empty, or holds one of the marks that people put for "no value"."""
     return text.casefold() in _GAPS
-
-
-class AmbiguousNumber(ValueError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -78,12 +77,11 @@ class Notation:
                 )
         elif grouped := _GROUPED.fullmatch(text):
             text = text.replace(grouped[1], "")
-        if text.casefold() in _UNDEFINED:
+        if text.casefold() in _UNDEFINED or text.startswith("***"):
             return math.nan
-        try:
-            return float(re.sub(r"(?<=[\d.])[dD](?=[-+]?\d)", "e", text.replace(",", ".").replace("_", "?")))
-        except ValueError:
-            raise ValueError(f"found {cell[:60]!r}, which is not a number" if cell else "it is empty") from None
+        if (number := parse_number(text.replace(",", "."))) is None:
+            raise ValueError(f"found {cell[:60]!r}, which is not a number" if cell else "it is empty")
+        return number
 
     def read_plain(self, cells: Sequence[str]) -> list[float] | None:
         """A quick way through a column whose numbers are all written in the simplest way. None for any other."""
@@ -93,6 +91,8 @@ class Notation:
         if "_" in text or ("," in self.decimal and "." in text):
             return None
         try:
-            return list(map(float, text.replace(",", ".").split("\0") if "," in self.decimal else cells))
+            if "," in self.decimal or "D" in text:
+                cells = (text.replace(",", ".") if "," in self.decimal else text).replace("D", "E").split("\0")
+            return list(map(float, cells))
         except ValueError:
             return None

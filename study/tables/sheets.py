@@ -1,4 +1,4 @@
-"""Find a table in a CSV or Excel file as people save them, and hand out its rows."""
+"""Find a table in a text or Excel file as people save them, and hand out its rows."""
 
 import csv
 import re
@@ -13,32 +13,24 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 from shoalmap.study.errors import StudyError
-from shoalmap.study.tables.cells import fold, unguard
+from shoalmap.study.tables.cells import fold
+from shoalmap.study.tables.headers import Heading, is_units, split_header, tecplot_names
+from shoalmap.study.tables.rows import (
+    COMMENT,
+    MARKS,
+    SPACES,
+    count_words,
+    is_rule,
+    split_row,
+    with_plain_bars,
+)
+from shoalmap.study.tables.text import is_utf16
 
 Row = tuple[int, list[str]]
 """A row's number as a spreadsheet shows it, and its cells."""
 
 _HEADER_WITHIN = 200
-_SEPARATORS = "\t,;|"
 _PADDING = " \t\r\n\0\xa0\u200b\ufeff"
-
-
-@dataclass(frozen=True)
-class Heading:
-    text: str
-    name: str
-    """`text` without its unit."""
-    unit: str | None
-
-    @classmethod
-    def of(cls, cell: str) -> "Heading":
-        text = unguard(cell).removeprefix("# ")
-        parts = re.fullmatch(r"(.+?)\s*(?:\((.*)\)|\[(.*)\]|\s/\s(.*))", text, re.DOTALL)
-        return cls(text, parts[1], parts[2] or parts[3] or parts[4]) if parts else cls(text, text, None)
-
-    @property
-    def keys(self) -> set[str]:
-        return {fold(self.text), fold(self.name)}
 
 
 @dataclass
@@ -77,18 +69,59 @@ def open_sheet(path: Path, required: Collection[str], welcome: Collection[str] =
 
 def _in_text(path: Path, resources: ExitStack, required: Collection[str], welcome: Collection[str]) -> Sheet:
     lines = resources.enter_context(path.open(encoding="utf-8-sig", errors="replace", newline=""))
-    head = list(islice(lines, _HEADER_WITHIN))
-    if head and head[0].count("\0") > len(head[0]) / 4:
+    if is_utf16(path):
         raise StudyError(f"{path.name}: this is not UTF-8 text; it may be UTF-16. Save it as 'CSV UTF-8' or .xlsx.")
-    readings = {mark: list(_split(path, head, mark)) for mark in _SEPARATORS}
-    headers = {mark: _likeliest_header(rows, required, welcome) for mark, rows in readings.items()}
+    head = list(map(with_plain_bars, islice(lines, _HEADER_WITHIN)))
+    headers = {mark: _likeliest_header(_split(path, head, mark), required, welcome) for mark in MARKS}
     separator = max(headers, key=lambda mark: (*_score(headers[mark], required, welcome), len(headers[mark][1])))
-    header = headers[separator]
+    header, rest = headers[separator], chain(head, map(with_plain_bars, lines))
+    spaced = _likeliest_header(_spaced_headers(head), required, welcome)
+    if _score(spaced, required, ()) > _score(header, required, ()) or (
+        len(header[1]) == 1 < len(spaced[1]) and _score(spaced, required, welcome) > _score(header, required, welcome)
+    ):
+        separator, header = SPACES, spaced
     _check_header(path.name, header, required)
-    rest = chain(head, lines)
-    list(islice(_split(path, rest, separator), header[0]))  # A title may use quotation marks as it likes.
-    rows = _split(path, rest, separator, below=header[0])
+    if separator == SPACES:
+        rows = _spaced_rows(path.name, header, islice(rest, header[0], None))
+    else:
+        list(islice(_split(path, rest, separator), header[0]))  # A title may use quotation marks as it likes.
+        rows = _split(path, rest, separator, below=header[0])
     return Sheet(path.name, list(map(Heading.of, header[1])), _data(path.name, header, rows), separator, [])
+
+
+def _spaced_headers(head: list[str]) -> list[Row]:
+    """Each line as a header that spaces divide. Those that fit the next row of numbers come first."""
+    if names := tecplot_names(head):
+        return [(next((at for at, line in enumerate(head) if re.match(r"\s*[-+.\d]", line)), len(head)), names)]
+    width, headers = 0, []
+    for number, line in reversed(list(enumerate(head, 1))):
+        cells = split_row(line, SPACES)
+        if len(cells) > count_words(cells) and not (is_rule(line) or line.lstrip().startswith(COMMENT)):
+            width = len(cells)
+        else:
+            names = split_header(line, width)
+            headers.append((len(names) != width, number, names))
+    return [(number, names) for _, number, names in sorted(headers)]
+
+
+def _spaced_rows(place: str, header: Row, lines: Iterable[str]) -> Iterator[Row]:
+    width = len(header[1])
+    for number, line in enumerate(lines, header[0] + 1):
+        if (
+            is_rule(line)
+            or line.lstrip().startswith(COMMENT)
+            or (header[1][0] in line and split_header(line, width) == header[1])
+        ):
+            continue
+        cells = [cell.strip(_PADDING) for cell in (line.split() if is_units(line) else split_row(line, SPACES))]
+        if len(cells) == 1 < width:
+            cells = split_row(line, ",")
+        if len(cells) != width:
+            raise StudyError(
+                f"{place}: row {number} has {len(cells)} cells between spaces, and the header has {width}. "
+                "Write NaN in an empty cell, and put quotes around one that holds a space."
+            )
+        yield number, cells
 
 
 def _split(path: Path, lines: Iterable[str], separator: str, *, below: int = 0) -> Iterator[Row]:
@@ -172,11 +205,11 @@ def _check_header(place: str, header: Row, required: Collection[str]) -> None:
 
 
 def _data(place: str, header: Row, rows: Iterable[Row]) -> Iterator[Row]:
-    """Without empty rows, comments, and the repeats of the header that joining files leaves."""
+    """Without empty rows, ruled lines, comments, and the repeats of the header that joining files leaves."""
     names = header[1]
     width = max(at for at, name in enumerate(names, 1) if name)
     for number, cells in rows:
-        if not any(cells) or cells[0].startswith(("# ", "```")) or cells == names:
+        if not any(cells) or cells[0].startswith(("# ", "```")) or cells == names or _is_ruling(cells):
             continue
         if len(cells) > width and any(cells[len(names) :]):
             raise StudyError(
@@ -184,3 +217,8 @@ def _data(place: str, header: Row, rows: Iterable[Row]) -> Iterator[Row]:
                 "Put quotes around any cell that holds the separator, such as a number with a decimal comma."
             )
         yield number, cells
+
+
+def _is_ruling(cells: list[str]) -> bool:
+    """Unlike a row of dashes that each mean "no value"."""
+    return is_rule(cells[0]) and is_rule("".join(cells)) and max(map(len, cells)) > 2

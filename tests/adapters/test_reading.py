@@ -1,16 +1,30 @@
-import math
+"""Rules on the text that solvers write. Tables have their own files in tests/study."""
+
+import re
 
 import pytest
 
 from shoalmap import Crash, StudyError
-from shoalmap.adapters.command.reading import read_output
+from shoalmap.adapters.command.reading import origin_of, read_outputs
+from shoalmap.adapters.simulator import Missing
+from shoalmap.checking import check
+from shoalmap.study.ledger.outcome import Kind
+from shoalmap.study.spec.loading import load_study
 from shoalmap.study.spec.reading import ReadRule
+from shoalmap.study.tables import text as text_files
 
 LABEL = {"after": "y ="}
 
 
-def read(rule, text):
-    return read_output("y", ReadRule(**rule), text)
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+
+    def read(rule, text):
+        (folder / "run.log").write_bytes(text.encode())
+        return read_outputs({"y": ReadRule(**rule)}, folder)["y"]
+
+    return read
 
 
 @pytest.mark.parametrize(
@@ -42,10 +56,71 @@ def read(rule, text):
         ({"column": "y", "reduce": "max"}, "My results\n\nT; Y \n0;1,5\n;\n1;0,5\n", 1.5),
         ({"column": "y", "reduce": "sum"}, "# t   y\n  0   1\n  1   2\n", 3),
         ({"column": "tip y"}, 't\t"tip y"\n0\t4\n', 4),
+        (LABEL, "y = 1\ry = 2\r", 2),
+        (LABEL | {"reduce": "rms"}, "y = 1\ny = -7\n", 5),
+        (LABEL | {"reduce": "std"}, "y = 1e9\ny = 1000000004\n", 2),
+        (LABEL | {"reduce": "rms"}, "y = 3e200\n", 3e200),
+        ({"after": "stress"}, "stress (MPa) = 240\n", 240),
+        ({"after": "stress"}, "stress [N/mm2] 240\n", 240),
+        ({"after": "stress", "field": 2}, "stress (MPa) = 240\n", 240),
+        ({"after": "stress"}, "stress .......... .5\n", 0.5),
+        ({"after": "U:", "field": 2}, "U: (64.2, -3) m/s\n", -3),
+        ({"after": "TIP", "lines_below": 1, "field": 2, "reduce": "max"}, "TIP\n4 7\n\nTIP\n4 5\n", 7),
+        ({"after": "ALL", "lines_below": 2, "field": 2, "reduce": "max"}, "ALL\n1 9\n2 3\n3 9\nALL\n1 9\n2 4\n", 4),
+        ({"regex": r"took (\d+)"}, "took 1:02:03\n", 3723),
+        ({"regex": r"took \d+:(\d+):"}, "took 1:02:03\n", 2),
+        ({"regex": r"y=([\d.]+)m"}, "y=3.2m\n", 3.2),
+        ({"regex": r"(?s)RESULTS.*?y=(\S+)"}, "y=1\nRESULTS\n\ny=2\n", 2),
     ],
 )
-def test_a_number_is_found(rule, text, value):
+def test_a_number_is_found(read, rule, text, value):
     assert read(rule, text) == value
+
+
+@pytest.mark.parametrize(
+    ("written", "keys", "value"),
+    [
+        ("1.000 e 6     Ncrit = 9", {}, 1e6),
+        ("0.15E 03", {}, 150),
+        ("1.5 E-03", {}, 1.5e-3),
+        ("1.5 x 10^-3", {}, 1.5e-3),
+        ("-1.5 E0= -3.4", {}, -1.5),
+        ("\u22121.5", {}, -1.5),
+        ("0:01:23", {}, 83),
+        ("2-01:00:00", {}, 176400),
+        ("1:02.50", {}, 62.5),
+        ("2m30.5s", {}, 150.5),
+        ("1 h 30 min", {}, 5400),
+        ("4.7k", {}, 4700),
+        ("4.7u", {}, 4.7e-6),
+        ("10Meg", {}, 1e7),
+        ("5 m", {}, 5),
+        ("300 K", {}, 300),
+        ("240MPa", {}, 240),
+        ("20\u00b0C", {}, 20),
+        ("5 n = 3", {}, 5),
+        ("1.5+/-0.1", {}, 1.5),
+        ("12.5%", {}, 12.5),
+        ("1'234.5", {}, 1234.5),
+        ("3.2m", {"suffix": "unit"}, 3.2),
+        ("3.2m", {"suffix": "spice"}, 3.2e-3),
+        ("3.2M", {"suffix": "spice"}, 3.2e-3),
+        ("3.2M", {"suffix": "si"}, 3.2e6),
+        ("12.5ns", {"suffix": "spice"}, 12.5e-9),
+        ("950 ms", {"suffix": "si"}, 0.95),
+        ("2 min", {"suffix": "si"}, 120),
+        ("5 Pa", {"suffix": "si"}, 5),
+        ("5 to 6", {"suffix": "spice"}, 5),
+        ("12.5 %", {"suffix": "si"}, 0.125),
+        ("1,234.5", {"decimal": "."}, 1234.5),
+        ("1.234,5", {"decimal": ","}, 1234.5),
+        ("1,5 2,5E-1", {"decimal": ",", "field": 2}, 0.25),
+        ("1,5", {"field": 1}, 1),
+        ("1.250,2.5", {}, 1.25),
+    ],
+)
+def test_a_number_is_read_with_its_scale(read, written, keys, value):
+    assert read(LABEL | keys, f"y = {written}\n") == value
 
 
 @pytest.mark.parametrize(
@@ -54,42 +129,153 @@ def test_a_number_is_found(rule, text, value):
         (LABEL, "y = *****", "overflowed"),
         (LABEL, "y = 2\ny = ********\n", "overflowed"),
         (LABEL | {"field": 2}, "y = 1.0******** 3.0", "overflowed"),
-        (LABEL, "y =\n 42\n", "missing output"),
-        (LABEL, "y = n/a 42", "missing output"),
-        (LABEL, "y = , z = 3", "missing output"),
-        (LABEL, "z = 1", "missing output"),
-        (LABEL, "y = 1.2.3", "cut-off|missing"),
-        (LABEL, "y = 1.234E-", "cut-off"),
-        (LABEL, "y = 1.234E", "cut-off"),
-        (LABEL, "y = 0.57-1", "cut-off"),
-        (LABEL | {"lines_below": 2}, "y =\n\n 1\ny =\n", "missing output"),
-        ({"regex": r"y=([\d.]+)"}, "y=2.5E", "cut-off"),
-        ({"key": "y"}, '{"y": 1.2', "cut-off"),
-        ({"key": "y"}, '{"y": null}', "missing output"),
-        ({"column": "y"}, "t,y,z\n0,1,2\n1,2", "cut-off"),
-        ({"column": "y"}, "t,y\n0,1\n1,", "missing output"),
-        ({"column": "y"}, "t,y\n", "missing output"),
+        (LABEL, "y = 1.2.3", "cut off"),
+        (LABEL, "y = 1.234E-", "cut off"),
+        (LABEL, "y = 1.234E", "cut off"),
+        (LABEL, "y = 0.57-1", "cut off"),
+        ({"regex": r"y=([\d.]+)"}, "y=2.5E", "cut off"),
+        ({"key": "y"}, '{"y": 1.2', "cut off"),
+        ({"key": "y"}, '{"y": *****}', "cut off"),
+        (LABEL, "y = NaN", "NaN"),
+        (LABEL, "y = -nan(ind)\n", "NaN"),
+        (LABEL, "y = -1.#IND00", "NaN"),
+        ({"regex": r"y=([\d.]+)"}, "y=1.#INF00\n", "infinite"),
+        (LABEL, "y = +Infinity", "infinite"),
+        (LABEL | {"reduce": "min"}, "y = 1\ny = nan\ny = 2\n", "NaN"),
+        (LABEL | {"reduce": "sum"}, "y = 1e308\ny = 1e308\n", "infinite"),
+        ({"key": "y"}, '{"y": -nan}', "NaN"),
     ],
 )
-def test_what_is_not_a_number_is_a_crash(rule, text, cause):
-    with pytest.raises(Crash, match=cause):
+def test_a_broken_number_is_a_crash(read, rule, text, cause):
+    with pytest.raises(Crash, match=cause) as raised:
         read(rule, text)
+    assert raised.value.kind is Kind.BAD_OUTPUT
 
 
 @pytest.mark.parametrize(
     ("rule", "text"),
     [
-        (LABEL, "y = NaN"),
-        (LABEL, "y = -1.#IND00"),
-        (LABEL, "y = +Infinity"),
-        ({"key": "y"}, '{"y": -nan}'),
-        ({"column": "y", "reduce": "max"}, "y\n1\nnan\n2"),
+        (LABEL, ""),
+        (LABEL, "z = 1\n"),
+        (LABEL, "Y = 1\n"),
+        (LABEL, "y = n/a 42\n"),
+        (LABEL, "y = failed after 12 iterations\n"),
+        (LABEL, "y = 1\ny = diverged\n"),
+        (LABEL, "y = , z = 3"),
+        (LABEL | {"field": 3}, "y = 1 2"),
+        (LABEL | {"field": 3}, "y = 1 2 3\ny = 1 2\nAborted\n"),
+        (LABEL | {"lines_below": 2}, "y =\n\n 1\ny =\n"),
+        ({"after": "stress"}, "stress could not be found in 12 steps\n"),
+        ({"regex": r"y=(\S+)"}, "y=failed\n"),
+        ({"key": "y"}, ""),
+        ({"key": "y"}, '{"y": null}'),
+        ({"key": "y"}, '{"y": []}'),
+        ({"key": "y"}, '{"error": "diverged"}'),
     ],
 )
-def test_nan_and_infinity_come_through(rule, text):
-    assert not math.isfinite(read(rule, text))
+def test_what_the_run_did_not_write_is_missing(read, rule, text):
+    assert isinstance(read(rule, text), Missing)
 
 
-def test_a_decimal_comma_is_not_guessed():
-    with pytest.raises(StudyError, match="decimal mark"):
-        read(LABEL, "y = 1,5")
+@pytest.mark.parametrize(
+    ("rule", "text", "mend"),
+    [
+        (LABEL, "y = 1,5", 'decimal: ","'),
+        (LABEL, "y = 1,234.5", 'decimal: "."'),
+        (LABEL | {"field": 2}, "y = 1,5 2,5\n", "decimal mark"),
+        (LABEL | {"decimal": "."}, "y = 1,5\n", "not a number whose decimal mark"),
+        ({"regex": r"y=(\d+)"}, "y=1,234\n", "decimal mark"),
+        *[(LABEL, f"y = {text}\n", "suffix: unit") for text in ("3.2m", "4K", "12.5ns", "2 million", "4k7")],
+        *[(LABEL, f"y = {text}\n", "regex") for text in ("1:23", "3/4", "2024-01-02", "1.5+2.5j")],
+        (LABEL | {"reduce": "max"}, "y = 950 ms\ny = 1.2 s\n", "suffix: si"),
+        ({"regex": r"y.*([\d.]+)"}, "y = -12.5\n", "within a longer number"),
+        (LABEL | {"field": 3}, "y = 1 2\ny = 3 4\n", "past the end"),
+        (LABEL | {"field": 2}, "y = 1 z = 2\n", "field 1, 3"),
+        (LABEL, "y =\n 42\n", "lines_below: 1"),
+        ({"after": "CL"}, "alpha CL CD\n--- --\n1 2 3\n", "`column`"),
+        ({"after": "energy"}, "energy is 4.5\n", "field: 2"),
+        ({"after": "stress"}, "stress 5\nWriting stress file\n", "label longer"),
+        ({"after": "peak stress ="}, "Peak Stress= 5\n", "'Peak Stress=' is"),
+        ({"after": "ALL", "lines_below": 2, "field": 2, "reduce": "absmax"}, "ALL\n\n1 0\n2 -9\n", "column: 2"),
+        ({"key": "a"}, '{"a": {"b": 1}}', "key: a.b"),
+        ({"key": "a.b"}, '{"a": [{"b": 1}]}', "-1 for the last"),
+        ({"key": "Mass"}, '{"mass": 1}', "'mass'"),
+        ({"key": "y"}, '{"y": 1}\n{"y": 2}\n', "not JSON"),
+        ({"key": "y"}, '{"y": 1,}', "not JSON"),
+    ],
+)
+def test_a_rule_that_is_ambiguous_or_cannot_apply_names_its_mend(read, rule, text, mend):
+    with pytest.raises(StudyError, match=rf"simulator\.read\.y: run\.log.*{re.escape(mend)}"):
+        read(rule, text)
+
+
+@pytest.fixture
+def timed_folders(tmp_path):
+    for time, values in {"0.5": "9\n1", "2": "2\n3", "1e-05": "4\n4", "10": "6\n5"}.items():
+        (tmp_path / time).mkdir()
+        (tmp_path / time / "line.csv").write_text(f"u\n{values}\n")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "origin"),
+    [
+        ({}, 5, "10/line.csv, line 3"),
+        ({"files": "first"}, 4, "1e-05/line.csv, line 3"),
+        ({"files": "last", "reduce": "max"}, 6, "10/line.csv, line 2 (the max of 2 values)"),
+        ({"files": "last", "reduce": "mean"}, 5.5, "10/line.csv, line 2 to line 3 (the mean of 2 values)"),
+        ({"files": "all", "reduce": "max"}, 9, "0.5/line.csv, line 2 (the max of 8 values)"),
+    ],
+)
+def test_a_wildcard_takes_files_in_numeric_order(timed_folders, keys, value, origin):
+    rule = ReadRule(file="*/line.csv", column="u", **keys)
+    assert read_outputs({"y": rule}, timed_folders) == {"y": value}
+    assert origin_of("y", rule, timed_folders) == origin
+
+
+def test_a_wildcard_is_not_guessed(timed_folders):
+    with pytest.raises(StudyError, match="files: last"):
+        read_outputs({"y": ReadRule(file="*/line.csv", column="u", reduce="max")}, timed_folders)
+    (timed_folders / "2" / "other.csv").write_text("u\n1\n")
+    with pytest.raises(StudyError, match="not one numbered series"):
+        read_outputs({"y": ReadRule(file="*/*.csv", column="u")}, timed_folders)
+    assert read_outputs({"y": ReadRule(file="*/*.dat", column="u")}, timed_folders)["y"].kind is Kind.MISSING_FILE
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_large_file_is_read_in_stretches(tmp_path, monkeypatch, ending):
+    monkeypatch.setattr(text_files, "WHOLE", 100)
+    monkeypatch.setattr(text_files, "_STRETCH", 64)
+    (tmp_path / "run.log").write_text("".join(f"step\n  y = {at}\n" for at in range(100)) + "end\n", newline=ending)
+    for keys, value, origin in [
+        (LABEL, 99, "run.log, line 2 from the end"),
+        ({"regex": r"\Astep\n.*= (\d+)"}, 0, "run.log, line 200 from the end"),
+        ({"after": "step", "lines_below": 1, "field": 2, "reduce": "sum"}, 4950, "run.log, line 2 to line 200"),
+    ]:
+        assert read_outputs({"y": ReadRule(**keys)}, tmp_path) == {"y": value}
+        assert origin_of("y", ReadRule(**keys), tmp_path).startswith(origin)
+
+
+def test_rules_of_earlier_studies_are_stored_as_before():
+    keys = {"file": "a.csv", "column": "3", "reduce": "max"}
+    assert ReadRule(**keys).model_dump(exclude_defaults=True) == keys
+
+
+def test_a_file_left_in_a_copied_case_was_not_written(timed_folders):
+    rules = {"y": ReadRule(file="*/line.csv", column="u")}
+    assert read_outputs(rules, timed_folders, lambda path: path.parent.name == "10") == {"y": 3}
+    assert read_outputs(rules, timed_folders, lambda path: True)["y"].kind is Kind.MISSING_FILE
+    (timed_folders / "outputs.json").write_text('{"y": 1}')
+    assert read_outputs({}, timed_folders, lambda path: True) == {}
+
+
+def test_check_shows_where_each_value_came_from(tmp_path):
+    (tmp_path / "study.yaml").write_text(
+        "inputs: {x: {low: 0, high: 1}}\n"
+        "simulator:\n"
+        "  command: [printf, 'y = 1\\ny = 2.5\\n']\n"
+        "  read: {y: {after: 'y ='}, z: {after: 'z ='}}\n"
+        "budget: 4\n"
+    )
+    shown = list(check(load_study(tmp_path / "study.yaml"), []))
+    assert shown[-3:] == ["  y = 2.5", "    from run.log, line 2", "  z is missing: nothing for 'z =' in run.log"]
