@@ -121,7 +121,7 @@ class _Series:
 def in_column(rule: ReadRule, path: Path) -> Found:
     assert rule.column is not None
     title = None if rule.after is None else re.compile(label_pattern(rule.after))
-    query = Query(rule.column, title, rule.window and (rule.window.column or ""))
+    query = Query(rule.column, title, (rule.window.column or "") if rule.window else None)
     if path.stat().st_size > WHOLE and _may_start_at_the_end(rule):
         with suppress(Fault):
             return _in_stretches(rule, query, path, list(islice(stretches(path, backward=True), 2))[::-1])
