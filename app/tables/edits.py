@@ -41,11 +41,11 @@ def find_edits(study: Study, records: list[Record], table: RunTable, *, is_own: 
     succeeded = [
         edit for edit in edits.values() if edit.before.outcome.status is edit.after.outcome.status is Status.OK
     ]
-    changed = sum(edit.replaces and edit.before.point.items() <= edit.after.point.items() for edit in succeeded)
+    changed = sum(edit.replaces for edit in succeeded)
     if strangers:
         why = f"row {strangers[0]} is not the run that has its number here"
     elif changed > max(1, len(succeeded) / 2):
-        why = f"{changed} of the {len(succeeded)} runs that succeeded have other results here"
+        why = f"{changed} of the {len(succeeded)} runs that succeeded have other numbers here"
     else:
         return edits
     raise StudyError(

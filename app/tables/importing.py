@@ -30,7 +30,8 @@ def import_runs(file: StudyFile, path: Path, *, is_own: bool | None = None) -> s
     """
     study = file.study
     with Ledger.reading(file.results) as ledger:
-        table = read_runs(path, study, outputs_of(ledger.records()))
+        records = ledger.records()
+    table = read_runs(path, study, outputs_of(records), {name for record in records for name in record.point})
     with Ledger.writing(file.results) as ledger, ledger.transaction():
         records, sources = ledger.records(), ledger.note("imports") or {}
         source = str(path.resolve())

@@ -46,16 +46,18 @@ class RunTable:
     """Rows that `ask` wrote and nobody has filled in. They are not among `rows`."""
 
 
-def read_runs(path: Path, study: Study, seen_outputs: Collection[str]) -> RunTable:
-    """The runs in the file at `path`. `seen_outputs` are those that the study's earlier runs gave."""
+def read_runs(path: Path, study: Study, seen_outputs: Collection[str], seen_inputs: Collection[str]) -> RunTable:
+    """The runs in the file at `path`. `seen_outputs` and `seen_inputs` are those of the study's earlier runs."""
     keys = study.simulator
     named = [*dict.fromkeys([*study.needed_outputs, *(keys.read if keys else ()), *(keys.plausible if keys else ())])]
     with open_runs(path, study, [*named, *seen_outputs, *_OWN]) as sheet:
-        return _Reader(sheet, study, named, seen_outputs).read()
+        return _Reader(sheet, study, named, seen_outputs, seen_inputs).read()
 
 
 class _Reader:
-    def __init__(self, sheet: Sheet, study: Study, named: list[str], seen: Collection[str]) -> None:
+    def __init__(
+        self, sheet: Sheet, study: Study, named: list[str], seen: Collection[str], seen_inputs: Collection[str]
+    ) -> None:
         self._sheet, self._study, self._named = sheet, study, named
         self._table = RunTable(sheet.place, sheet.unread)
         self._status_columns: list[int] = []
@@ -63,7 +65,10 @@ class _Reader:
         known, everywhere = [*dict.fromkeys([*named, *seen])], range(len(texts))
         # In an export the outputs come last, and may share their names with inputs.
         ends = [at + 3 for at in everywhere if tuple(texts[at : at + 3]) == _OWN and texts[0] == "run"]
-        self._exported = bool(ends) and all(name in texts[: ends[0]] for name in study.inputs)
+        self._exported = bool(ends) and set(study.inputs) <= set(texts[1 : ends[0] - 3]) <= {
+            *study.inputs,
+            *seen_inputs,
+        }
         self._table.is_export = {"run", *_OWN} <= set(texts)
         if self._exported:
             self._places = find_columns(sheet, [*study.inputs, *_OWN], everywhere[: ends[0]])
@@ -75,7 +80,7 @@ class _Reader:
             known = [name for name in known if name in named or name not in study.inputs]
             self._places = find_columns(sheet, [*dict.fromkeys([*study.inputs, *_OWN, *known])], everywhere)
             self._outputs = {name: self._places[name] for name in known if name in self._places.keys() - set(_OWN)}
-            self._spare = [at for at in everywhere if at not in self._places.values()]
+            self._spare = [at for at in everywhere if at not in self._places.values() and texts[at] not in seen_inputs]
 
     def read(self) -> RunTable:
         block = next(InputColumns(self._sheet, self._study.inputs, self._places).blocks(MAX_RUNS + 1), None)
@@ -216,7 +221,9 @@ class _Reader:
 
 
 def _whole(cell: str) -> int | None:
-    """Spreadsheets may write a long whole number with an exponent."""
+    """Spreadsheets may write a long whole number with an exponent, or with marks between its thousands."""
+    if re.fullmatch(r"\d{1,3}(\D)\d{3}(\1\d{3})+", cell):
+        cell = re.sub(r"\D", "", cell)
     if not re.fullmatch(r"[-+]?\d{1,19}([.,]0{1,2}|([.,]\d+)?[eE]\+?\d\d?)?", cell):
         return None
     number = Decimal(cell.replace(",", "."))

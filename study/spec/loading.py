@@ -99,6 +99,7 @@ for _tag, _pattern in {
 
 _MENDS = {
     r"'\t'": "Indent with spaces, not tabs.",
+    "'`'": "Remove the lines of backticks around the study.",
     "unknown escape": "Put text with a backslash in single quotes.",
 }
 

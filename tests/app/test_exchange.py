@@ -303,6 +303,7 @@ RESAVED = {
     "scientific": lambda rows: as_formatted(rows, ".2E"),
     "columns reversed": lambda rows: [dict(reversed(row.items())) for row in rows],
     "no seeds": lambda rows: [{name: row[name] for name in row if name not in ("seed", "cause")} for row in rows],
+    "thousands": lambda rows: [row | {"seed": f"{int(row['seed']):,}"} for row in rows],
     "pasted twice": lambda rows: rows + rows,
 }
 
@@ -334,6 +335,13 @@ def test_runs_gain_an_input_and_an_output(tmp_path, numbered):
     desk.add(text_of(given))
     assert rows_of(desk.export()) == more
     assert load(desk.path).set_aside == []
+
+
+def test_a_column_inserted_among_the_inputs_is_an_output_but_a_former_input_is_not(tmp_path):
+    rows = simulate(Desk(tmp_path))
+    desk = Desk(tmp_path, inputs={"kind": INPUTS["kind"]})
+    desk.add(text_of([{"run": row["run"], "ratio": 2} | row for row in rows]))
+    assert rows_of(desk.export()) == [row | {"ratio": "2.0"} for row in rows]
 
 
 def test_what_the_user_said_outlasts_reading_the_folder_again_but_not_a_new_attempt(desk):
@@ -373,10 +381,13 @@ def test_another_studys_export_never_overwrites(tmp_path, other):
     assert now[:6] == ours and len(now) == (12 if "shift" in other else 11)
 
 
-def test_a_whole_column_is_corrected_on_the_users_word(desk):
-    rows = [row | {"sag": row["sag"] and str(float(row["sag"]) * 1000)} for row in simulate(desk)]
+@pytest.mark.parametrize("name", ["sag", "height"])
+def test_a_whole_column_is_corrected_only_on_the_users_word(desk, name):
+    rows = [row | {name: row[name] and str(float(row[name]) * 10)} for row in simulate(desk)[:5]]
+    with pytest.raises(StudyError, match="--correct"):
+        desk.add(text_of(rows))
     desk.add(text_of(rows), is_own=True)
-    assert rows_of(desk.export()) == rows
+    assert rows_of(desk.export())[:5] == rows
 
 
 def test_a_copied_row_is_a_new_run_unless_it_contradicts_the_first(desk):
