@@ -32,6 +32,12 @@ def test_results_of_a_run_by_hand_are_never_read_as_new(job, tmp_path, script, k
     assert (tmp_path / "case/out").exists()
 
 
+def test_a_wildcard_passes_over_them(job):
+    read = {"y": {"file": "case/out*", "after": "y =", "reduce": "max"}}
+    assert attempt(job(command=["sh", "-c", "echo y = 0.5 > case/out2"], files="case", read=read)).outputs == {"y": 0.5}
+    assert attempt(job(command=["true"], files="case", read=read)).status == "crashed"
+
+
 def test_nor_are_they_when_a_new_rule_reads_the_folder_again(job, reread, tmp_path):
     made = job(command=["true"], files="case")
     assert attempt(made).status == "ok"
