@@ -92,6 +92,39 @@ def test_a_safe_point_would_keep_its_confidence_with_half_again_the_deviation():
     assert told([]).goal.safe_level(0.95) == pytest.approx(0.9932, abs=1e-4)
 
 
+def test_a_map_that_the_latest_runs_overturned_does_not_stop():
+    def stop_reason(places):
+        runs = [(x, {"f": x - 40 * max(x - 0.6, 0) ** 3}) for x in places]
+        learner = told(runs, limits={"f": {"max": 0.4}}, stop_at_error=0.05)
+        assert learner.estimated_error() < 0.05
+        return learner.stop_reason()
+
+    # A second feasible stretch begins at about 0.82, and nothing below 0.6 hints at it.
+    places = np.append(np.linspace(0, 0.6, 48), np.linspace(0.65, 1, 12))
+    assert stop_reason(places) is None
+    assert stop_reason(np.random.default_rng(0).permutation(places))
+
+
+def test_a_map_that_is_sure_early_sends_every_third_point_far_outside():
+    runs = [(x, {"f": x + 0.002 * (-1) ** at}) for at, x in enumerate(np.linspace(0, 1, 14))]
+    audit, *others = (point["x"] for point in told(runs, limits={"f": {"max": 0.2}}).ask(3))
+    assert audit > 0.28 and others == pytest.approx([0.2, 0.2], abs=0.06)
+
+
+def test_a_pending_run_draws_the_next_to_another_border():
+    runs = [(x, {} if 0.3 < x < 0.7 else None) for x in (0, 0.1, 0.2, 0.4, 0.5, 0.6, 0.8, 0.9, 1)]
+    for pending, other in (((0.27, 0.3, 0.33), 0.7), ((0.67, 0.7, 0.73), 0.3)):
+        learner = told(runs)
+        learner.set_pending([{"x": x} for x in pending])
+        assert learner.ask(1)[0]["x"] == pytest.approx(other, abs=0.1)
+
+
+def test_a_batch_of_ego_does_not_pile_up_on_one_gap():
+    runs = [(x, {"f": f}) for x, f in ((0, 0.2), (0.05, 1), (0.1, 0), (0.5, 0.1), (0.55, 0.9), (0.6, 0.3), (1, 0.1))]
+    batch = sorted(point["x"] for point in told(runs, minimize="f", strategy="ego").ask(3))
+    assert np.diff(batch).min() > 0.02
+
+
 def with_own(folder, rows, name="own:Fixed"):
     folder.mkdir(exist_ok=True)
     (folder / "own.py").write_text(OWN.format(rows=rows))
