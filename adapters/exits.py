@@ -52,7 +52,8 @@ def failure_for(code: int, log_end: str = "", *, under_mpi: bool = False) -> Cra
     if number in _RARE_SIGNALS and code > 0 and str(signal.strsignal(number)) not in last_lines:
         return Crash(f"exit code {code}, or {signal.Signals(number).name} from outside", kind=Kind.EXIT)
     if number in OUTSIDE_SIGNALS:
-        return Lost(f"ended from outside by {signal.Signals(number).name}", kind=Kind.MACHINE)
+        kind = Kind.TERMINATED if code == 128 + signal.SIGTERM else Kind.MACHINE
+        return Lost(f"ended from outside by {signal.Signals(number).name}", kind=kind)
     if number in _FAULTS:
         name = "segmentation fault" if number == signal.SIGSEGV else str(signal.strsignal(number)).lower()
         return Crash(f"{name} ({signal.Signals(number).name})", kind=Kind.EXIT)

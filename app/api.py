@@ -6,7 +6,7 @@ from pathlib import Path
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.loop import Allowance
 from shoalmap.flows.loop.observer import Observer
-from shoalmap.flows.loop.running import Account, run_study
+from shoalmap.flows.loop.running import Artifacts, run_study
 from shoalmap.flows.versions.reconcile import OldRuns
 from shoalmap.progress import progress_display
 from shoalmap.results import Results
@@ -42,14 +42,14 @@ def carry_forward(
     if old_runs not in (None, "keep", "set-aside"):
         raise StudyError(f"old_runs: found {old_runs!r}. Use 'keep' or 'set-aside'.")
 
-    def write_up(sync: LearnerSync) -> Account:
+    def write_up(sync: LearnerSync) -> Artifacts:
         from shoalmap.report import map_png
 
         results = Results(file, sync)
         results.holder = None  # The run is over, though its lock is not yet given back.
         display.say(f"Report: {results.report()}")
         summary = results.summary()
-        return Account(summary.crashes_by_cause, str(summary), lambda: map_png(results))
+        return Artifacts(summary.crashes_by_cause, str(summary), lambda: map_png(results))
 
     sync = run_study(file, display=display, write_up=write_up, allowance=allowance, old_runs=old_runs, track=track)
     return Results(file, sync)

@@ -12,7 +12,7 @@ from shoalmap.adapters.supervision.attempt import attempt_here
 from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.flows.loop.backlog import seed_for
 from shoalmap.flows.loop.learner_sync import LearnerSync
-from shoalmap.flows.loop.running import check_runnable
+from shoalmap.flows.loop.open_study import check_runnable
 from shoalmap.flows.versions.fingerprint import Setup, typical_point
 from shoalmap.study.errors import StudyError, suggest
 from shoalmap.study.ledger.labels import labelled

@@ -9,7 +9,7 @@ from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.study.ledger.labels import crashes_by_cause, kind_of, labelled
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.lock import holder
-from shoalmap.study.ledger.outcome import Kind, Status
+from shoalmap.study.ledger.outcome import Status
 from shoalmap.study.spec.loading import StudyFile
 from shoalmap.summary import Summary
 
@@ -31,8 +31,8 @@ class Snapshot:
             self.asked = ledger.asked()
         self.runs = labelled(self.study, self._reported)
         """Every run in order, finished or not, with its label under the study's present keys."""
-        crashed = {run.id for run in [*self.runs, *self.set_aside] if run.outcome.status is Status.CRASHED}
-        self.losses = [loss for loss in losses if not (loss.kind is Kind.DOUBTED and loss.run in crashed)]
+        crashed = {run.id: run for run in [*self.runs, *self.set_aside] if run.outcome.status is Status.CRASHED}
+        self.losses = [loss for loss in losses if not loss.was_a_crash(crashed.get(loss.run))]
         """Without the crashes that were doubted, run again and confirmed: the machine lost nothing there."""
         self._confirmations = len(losses) - len(self.losses)
         self.holder = holder(file.results)

@@ -1,11 +1,15 @@
 """Kill workers, the scheduler and the driver at random, and hold the ledger against the simulator's own tally.
 
-python -m benchmarks.soak [--runs 500] [--kills 60] [--seed 0]
+python -m benchmarks.soak [--runs 500] [--kills 60] [--outages 10] [--seed 0]
+
+In an outage every run that starts fails, in words made up for it. Half of the real crashes happen under mpirun, which
+ends the other rank itself.
 """
 
 import argparse
 import itertools
 import random
+import string
 import subprocess
 import sys
 import tempfile
@@ -17,9 +21,24 @@ from pathlib import Path
 
 import shoalmap
 from benchmarks.tally import SHOALMAP, TallyStudy, free_port, wait_until
+from shoalmap.study.ledger.ledger import Ledger
+from shoalmap.study.ledger.outcome import Kind
 
 _SLOTS = 4
 _VICTIMS = ("worker", "scheduler", "driver", "worker")
+_FAULTS = r"""
+[ -e "$2/outage" ] && cat "$2/outage" && exit 1
+case $1:$((SHOALMAP_SEED % 2)) in 0.[789]*:0)
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 mpirun --oversubscribe -np 2 sh -c '
+        trap "echo forrtl: error \(78\): process killed \(SIGTERM\); exit 1" TERM
+        [ "$OMPI_COMM_WORLD_RANK" = 1 ] && sleep 0.3 && echo negative density && kill -ABRT $$
+        sleep 30 & wait'
+    code=$?
+    echo "slurmstepd: error: *** STEP 7.0 ON n01 CANCELLED AT 2027-01-04T10:00:00 ***"
+    echo "$SHOALMAP_SEED" >> "$2/finished"
+    exit $code
+esac
+"""
 
 
 @dataclass(frozen=True)
@@ -29,6 +48,10 @@ class Tally:
     lost: int
     """Finished by the simulator's tally, yet not in the ledger."""
     twice: int
+    """Finished more often than the ledger says that it was repeated on purpose."""
+    controls: int
+    confirmations: int
+    """Crashes that were run again to confirm them."""
     false_labels: int
     processes_left: int
 
@@ -64,21 +87,36 @@ class _Cast:
         self.alive[name].wait()
 
 
-def soak(folder: Path, runs: int, kills: int, seed: int) -> Tally:
+def _outage(study: TallyStudy, cast: _Cast, dice: random.Random) -> None:
+    """It lasts until some attempts have started in it."""
+    words = " ".join("".join(dice.sample(string.ascii_lowercase, 6)) for _ in range(4))
+    (study.tally / "words").write_text(f"{words}\n")
+    (study.tally / "words").rename(study.tally / "outage")
+    last = study.seeds("started").total() + dice.randint(2, 8)
+    wait_until(lambda: not cast.revive() or study.seeds("started").total() >= last, 300)
+    (study.tally / "outage").unlink()
+
+
+def soak(folder: Path, runs: int, kills: int, outages: int, seed: int) -> Tally:
     port = free_port()
-    cluster = {"address": f"tcp://127.0.0.1:{port}"}
+    cluster = {"address": f"tcp://127.0.0.1:{port}", "retry_delay": 0.1}
     study = TallyStudy(
         folder, "{{ 0.2 + seed % 100 / 100 }}", budget=runs, batch=2 * _SLOTS, cluster=cluster, seed=seed
     )
     dice, cast, killed = random.Random(seed), _Cast(study, port), Counter[str]()
     # Each kill waits for a given run to start, so that all fall while simulations are in flight.
-    moments = sorted(dice.sample(range(1, runs - 2 * _SLOTS), kills))
-    victims = dice.sample(list(itertools.islice(itertools.cycle(_VICTIMS), kills)), kills)
+    moments = sorted(dice.sample(range(1, runs - 2 * _SLOTS), kills + outages))
+    victims = [*itertools.islice(itertools.cycle(_VICTIMS), kills), *["outage"] * outages]
+    dice.shuffle(victims)
+    (study.tally / "fault").write_text(_FAULTS)
     try:
         for moment, victim in zip(moments, victims, strict=True):
             wait_until(lambda: not cast.revive() or len(study.seeds("started")) >= moment, 300)  # noqa: B023
             time.sleep(dice.uniform(0, 0.5))
-            if cast.revive():
+            if victim == "outage":
+                _outage(study, cast, dice)
+                killed[victim] += 1
+            elif cast.revive():
                 cast.kill(f"worker {dice.choice('12')}" if victim == "worker" else victim)
                 killed[victim] += 1
         wait_until(lambda: not cast.revive(), 600)
@@ -89,13 +127,21 @@ def soak(folder: Path, runs: int, kills: int, seed: int) -> Tally:
         left = len(study.processes())
     finally:
         study.kill_all()
-    recorded = [run for run in shoalmap.load(study.path).runs if run.outcome.is_result]
+    results = shoalmap.load(study.path)
+    recorded = [run for run in results.runs if run.outcome.is_result]
+    with Ledger.reading(study.results) as ledger:
+        controls = Counter(control.run for control in ledger.controls())
+        losses = ledger.losses()
+    crashed = {run.id for run in recorded if run.outcome.status == "crashed"}
+    doubted = Counter(loss.run for loss in losses if loss.kind is Kind.DOUBTED and loss.run in crashed)
     finished = study.seeds("finished")
     return Tally(
         killed,
         len(recorded),
         lost=len(finished.keys() - {run.seed for run in recorded}),
-        twice=sum(count > 1 for count in finished.values()),
+        twice=sum(finished[run.seed] > 1 + controls[run.id] + doubted[run.id] for run in recorded),
+        controls=controls.total(),
+        confirmations=sum(finished[run.seed] - 1 for run in recorded if run.id in crashed),
         false_labels=sum((run.outcome.status == "crashed") != (run.point["x"] >= 0.7) for run in recorded),
         processes_left=left,
     )
@@ -103,7 +149,7 @@ def soak(folder: Path, runs: int, kills: int, seed: int) -> Tally:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"runs": 500, "kills": 60, "seed": 0}.items():
+    for name, default in {"runs": 500, "kills": 60, "outages": 10, "seed": 0}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     with tempfile.TemporaryDirectory() as scratch:
         print(soak(Path(scratch), **vars(parser.parse_args())))

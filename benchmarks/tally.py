@@ -38,7 +38,7 @@ class TallyStudy:
             made.mkdir(parents=True)
         (self.folder / "solver.sh").write_text(_SCRIPT)
         self.keys: dict[str, Any] = {
-            "inputs": {"x": {"low": 0.001, "high": 0.999}},
+            "inputs": {"x": {"low": 0.01, "high": 0.999}},
             "simulator": {
                 "command": ["sh", "solver.sh", "{{ x }}", str(self.tally), seconds],
                 "read": {"y": {"after": "y ="}},

@@ -65,7 +65,7 @@ def serve(
     hours: Hours = None,
 ) -> None:
     """Carry a study forward on a schedule, as a Prefect deployment."""
-    from shoalmap.flows.loop.running import check_runnable
+    from shoalmap.flows.loop.open_study import check_runnable
     from shoalmap.study.units import to_seconds
 
     if (cron is None) == (every is None):

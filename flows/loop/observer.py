@@ -34,3 +34,30 @@ class Observer:
 
     def progressed(self, progress: Progress) -> None:
         """The counts or the assessment changed."""
+
+
+class Observers(Observer):
+    """Tells each of its members."""
+
+    def __init__(self, *members: Observer) -> None:
+        self.members = list(members)
+
+    def say(self, message: str) -> None:
+        for member in self.members:
+            member.say(message)
+
+    def round_chosen(self, number: int, records: list[Record]) -> None:
+        for member in self.members:
+            member.round_chosen(number, records)
+
+    def attempt_started(self, record: Record) -> None:
+        for member in self.members:
+            member.attempt_started(record)
+
+    def attempt_ended(self, record: Record) -> None:
+        for member in self.members:
+            member.attempt_ended(record)
+
+    def progressed(self, progress: Progress) -> None:
+        for member in self.members:
+            member.progressed(progress)

@@ -1,19 +1,19 @@
 """One call of `run`: take the study's lock, check its simulator, and carry it forward."""
 
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from shoalmap.acquisitions.strategies import check_strategy
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.loop import Allowance, StudyLoop
-from shoalmap.flows.loop.observer import Observer
+from shoalmap.flows.loop.monitor import Monitor
+from shoalmap.flows.loop.observer import Observer, Observers
+from shoalmap.flows.loop.open_study import open_study
 from shoalmap.flows.loop.stopping import Interrupted, Stop
-from shoalmap.flows.versions.fingerprint import Setup
-from shoalmap.flows.versions.reconcile import OldRuns, Versions
+from shoalmap.flows.versions.reconcile import OldRuns
 from shoalmap.study.errors import StudyError
-from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.spec.loading import StudyFile
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Account:
+class Artifacts:
     """What is published in Prefect at the end."""
 
     crashes: dict[str, int]
@@ -29,56 +29,50 @@ class Account:
     map_png: Callable[[], bytes | None]
 
 
-def check_runnable(file: StudyFile) -> Setup:
-    try:
-        check_strategy(file.study)
-    except StudyError as error:
-        raise file.fault(error) from None
-    if file.study.simulator and file.study.budget is None:
-        raise file.fault("budget: this key is missing. Add the number of simulator runs to spend, such as budget: 60.")
-    return Setup(file)
-
-
 def run_study(
     file: StudyFile,
     *,
     display: Observer,
-    write_up: Callable[[LearnerSync], Account],
+    write_up: Callable[[LearnerSync], Artifacts],
     allowance: Allowance,
     old_runs: OldRuns | None,
     track: bool,
 ) -> LearnerSync:
     """Start or resume the study, have `write_up` report on it, and return what it has learned."""
-    setup = check_runnable(file)
-    stop = Stop()
+    stop, observers = Stop(), Observers(display)
     with ExitStack() as resources:
-        ledger = resources.enter_context(Ledger.writing(file.results))
-        version = Versions(file, ledger, setup, display.say).reconcile(old_runs)
-        resources.enter_context(stop.on_signals())
-        observers = [display]
-        loop = StudyLoop(file, ledger, setup, version, stop, observers, allowance)
+        study = resources.enter_context(open_study(file, observers, old_runs=old_runs))
+        if not _inside_prefect():
+            resources.enter_context(stop.on_signals())
+        monitor = Monitor(study, stop)
         tracker: Tracker | None = None
-        if track and loop.has_work:
+        if track and (study.backlog or study.may_choose):
             # Imported here because Prefect takes seconds to load.
             from shoalmap.flows.prefect.tracking import tracked
 
             tracker = resources.enter_context(tracked(file, stop, display.say))
-            observers.append(tracker)
+            observers.members.append(tracker)
 
         def conclude() -> None:
             with stop.anywhere():
-                loop.finish_assessment()
-                account = write_up(loop.sync)
+                monitor.assess_all()
+                artifacts = write_up(study.sync)
                 if tracker:
-                    tracker.publish(account.crashes, account.summary, account.map_png())
+                    tracker.publish(artifacts.crashes, artifacts.summary, artifacts.map_png())
 
         try:
-            loop.run()
+            StudyLoop(study, monitor, stop, allowance).run()
         except (StudyError, Interrupted):
-            if not stop.at_once and loop.has_results:
+            if not stop.at_once and study.finished:
                 # The first fault is the one to report, and the full disk behind it may cause a second.
                 with suppress(StudyError, OSError):
                     conclude()
             raise
         conclude()
-        return loop.sync
+        return study.sync
+
+
+def _inside_prefect() -> bool:
+    """There, signals are the flow's business. What its handlers raise ends our simulations."""
+    context = sys.modules.get("prefect.context")
+    return bool(context and (context.FlowRunContext.get() or context.TaskRunContext.get()))

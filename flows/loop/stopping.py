@@ -43,7 +43,7 @@ class Stop:
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
-            # The caller's own handler learns of it now: Prefect's is how a flow run comes to be cancelled.
+            # The caller's own handler learns of it now: it may have its own tidying to do.
             if self._terminated and callable(handler := previous[signal.SIGTERM]):
                 handler(signal.SIGTERM, None)
 

@@ -15,17 +15,13 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-from shoalmap.flows.prefect.server import forbid_telemetry, own_server
-
-forbid_telemetry()
-
-# ruff: noqa: E402
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.context import FlowRunContext
 from prefect.settings import get_current_settings
 
 from shoalmap.flows.loop.observer import Observer, Progress
 from shoalmap.flows.loop.stopping import Stop
+from shoalmap.flows.prefect.server import own_server
 from shoalmap.flows.prefect.update_queue import UpdateQueue
 from shoalmap.flows.versions.fingerprint import digest
 from shoalmap.study.ledger.outcome import Status
@@ -64,9 +60,9 @@ class Tracker(Observer):
         self._progress: Progress | None = None
         self._progress_shown: int | None = None
         self._progress_artifact: str | None = None
-        self.courier = UpdateQueue(self._keep_in_touch, 3.0, say)
+        self.updates = UpdateQueue(self._keep_in_touch, 3.0, say)
         if self._owns_flow_run:
-            self.courier.send(self._create_flow_run)
+            self.updates.send(self._create_flow_run)
 
     def round_chosen(self, number: int, records: list[Record]) -> None:
         self._rounds[number] = {record.id for record in records}
@@ -97,15 +93,15 @@ class Tracker(Observer):
         if map_png:
             artifacts.append(("map", "image", f"data:image/png;base64,{base64.b64encode(map_png).decode()}", "The map"))
         for artifact in artifacts:
-            self.courier.send(partial(self._create_artifact, *artifact))
+            self.updates.send(partial(self._create_artifact, *artifact))
 
     def finish(self, kind: str, message: str) -> None:
         for title in sorted(self._open):
             self._end(title, _state("CANCELLED", "Unfinished", "The next run of the study takes it up."))
-        self.courier.send(self._show_progress)
+        self.updates.send(self._show_progress)
         if self._owns_flow_run:
             state = _state(kind, message=message)
-            self.courier.send(lambda: self._post(f"/flow_runs/{self._flow_run}/set_state", state=state, force=True))
+            self.updates.send(lambda: self._post(f"/flow_runs/{self._flow_run}/set_state", state=state, force=True))
 
     def _post(self, path: Any, **body: Any) -> Any:
         """The id of what was made, if anything was."""
@@ -135,11 +131,11 @@ class Tracker(Observer):
 
         if title not in self._open:
             self._open.add(title)
-            self.courier.send(create)
+            self.updates.send(create)
 
     def _end(self, title: str, state: dict[str, str]) -> None:
         self._open.discard(title)
-        self.courier.send(lambda: self._post(f"/task_runs/{self._task_runs[title]}/set_state", state=state, force=True))
+        self.updates.send(lambda: self._post(f"/task_runs/{self._task_runs[title]}/set_state", state=state, force=True))
 
     def _create_artifact(self, name: str, kind: str, data: Any, description: str) -> Any:
         key = "-".join([*re.findall("[a-z0-9]+", self._name.lower()), name])
@@ -168,7 +164,7 @@ class Tracker(Observer):
 
 
 def _title(record: Record) -> str:
-    return f"run {record.id}" + (f", attempt {record.attempt}" if record.attempt > 1 else "")
+    return record.title + (f", attempt {record.attempt}" if record.attempt > 1 else "")
 
 
 def _as_text(text: str) -> str:
@@ -200,7 +196,7 @@ def tracked(file: StudyFile, stop: Stop, say: Callable[[str], None]) -> Iterator
             tracker.finish(*ending)
             # A server of our own may still be starting. That is worth a wait only if there is a study to show.
             worth_a_wait = ending[0] == "COMPLETED"
-            told = tracker.courier.close(
+            told = tracker.updates.close(
                 patience=8.0,
                 first_patience=8.0 if server is None else 180.0 * worth_a_wait,
                 give_up=lambda: stop.overdue or bool(server and server.process.poll() is not None),

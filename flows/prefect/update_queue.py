@@ -8,29 +8,29 @@ from http import HTTPStatus
 
 import httpx
 
-Errand = Callable[[], object]
+Update = Callable[[], object]
 _LONGEST_WAIT = 10.0
 
 
 class UpdateQueue:
-    """Runs errands in order. One that cannot reach the server is tried until it can."""
+    """Sends updates in order. One that cannot reach the server is tried until it can."""
 
-    def __init__(self, idle: Errand, idle_seconds: float, say: Callable[[str], None]) -> None:
+    def __init__(self, idle: Update, idle_seconds: float, say: Callable[[str], None]) -> None:
         self._idle, self._idle_seconds, self._say = idle, idle_seconds, say
-        self._errands: queue.SimpleQueue[Errand | None] = queue.SimpleQueue()
+        self._updates: queue.SimpleQueue[Update | None] = queue.SimpleQueue()
         self._closed = threading.Event()
         self._warned: set[str] = set()
         self._last_done: float | None = None
         self._failing = False
-        self._thread = threading.Thread(target=self._work, name="prefect-courier", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="prefect-updates", daemon=True)
         self._thread.start()
 
-    def send(self, errand: Errand) -> None:
-        self._errands.put(errand)
+    def send(self, update: Update) -> None:
+        self._updates.put(update)
 
     def close(self, patience: float, first_patience: float, give_up: Callable[[], bool]) -> bool:
-        """Wait while errands get done, and say whether all were. A server that is starting gets `first_patience`."""
-        self._errands.put(None)
+        """Wait while updates get done, and say whether all were. A server that is starting gets `first_patience`."""
+        self._updates.put(None)
         begun = time.monotonic()
         try:
             while self._thread.is_alive() and not give_up():
@@ -48,21 +48,21 @@ class UpdateQueue:
         due = 0.0
         while not self._closed.is_set():
             try:
-                errand = self._errands.get(timeout=self._idle_seconds)
-                if errand is None:
+                update = self._updates.get(timeout=self._idle_seconds)
+                if update is None:
                     return
-                self._deliver(errand)
+                self._deliver(update)
             except queue.Empty:
                 pass
             if time.monotonic() > due:
                 self._deliver(self._idle)
                 due = time.monotonic() + self._idle_seconds
 
-    def _deliver(self, errand: Errand) -> None:
+    def _deliver(self, update: Update) -> None:
         wait = 0.5
         while not self._closed.is_set():
             try:
-                errand()
+                update()
             except Exception as error:  # Prefect only shows the study, so no failure of it may stop one.
                 if not _is_outage(error):
                     self._warn("refused", f"Prefect refused an update, and the study goes on: {error}")

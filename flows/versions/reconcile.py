@@ -4,17 +4,20 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Literal
 
-from shoalmap.adapters.supervision.attempt import ask_adapter
 from shoalmap.adapters.supervision.folder import RunFolder
-from shoalmap.flows.versions.fingerprint import Fingerprint, Setup, typical_point
-from shoalmap.study.ledger.formats import outcome_from
+from shoalmap.flows.versions.fingerprint import Fingerprint, Setup, digest
+from shoalmap.flows.versions.rereading import dropped_outputs, reread
+from shoalmap.study.ledger.corrections import correction_of
 from shoalmap.study.ledger.labels import labelled
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.loading import StudyFile
+from shoalmap.study.units import counted
 
 OldRuns = Literal["keep", "set-aside"]
+_READER = "read_by_reader_2"
+_IMPORTS_SET_ASIDE = "imports_set_aside"
 _OFFER = (
     "If they still hold, run again with `--old-runs keep`. "
     "If not, use `--old-runs set-aside`: they stay on disk, but train nothing and spend no budget."
@@ -33,12 +36,19 @@ class Versions:
         same = [number for number, earlier in enumerate(known) if not present.changes_from(earlier)]
         version = last if last in same else same[0] if same else len(known)
         with self._ledger.transaction():
-            if last is not None and (version != last or known[last].reading != present.reading):
-                self._collect_stragglers()
+            # The versions whose runs were all read by this shoalmap's reader.
+            up_to_date = self._ledger.note(_READER) or []
+            if last is not None:
+                rules_changed = known[version if same else last].reading != present.reading
+                outdated = (version if same else last) not in up_to_date
+                if version != last or rules_changed:
+                    self._collect_stragglers(wait=True)
                 if version != last:
-                    self._switch(version, present.changes_from(known[last]), old_runs)
-                if known[version if same else last].reading != present.reading:
-                    self._reread(version, old_runs)
+                    self._switch(last, version, present.changes_from(known[last]), old_runs)
+                if rules_changed or outdated:
+                    self._collect_stragglers(wait=False)
+                    self._reread(version, old_runs, rules_changed=rules_changed)
+            self._ledger.set_note(_READER, sorted({*up_to_date, version}))
             if version == last and old_runs == "set-aside":
                 self._start_afresh()
             self._retry_timeouts()
@@ -48,11 +58,11 @@ class Versions:
             self._ledger.set_note("simulator", version)
         return int(version)
 
-    def _collect_stragglers(self) -> None:
+    def _collect_stragglers(self, *, wait: bool) -> None:
         """Runs left in flight belong to the old simulator, so they must be in before anything is decided."""
         for record in self._ledger.records():
             path = record.folder(self._file.results)
-            if path and record.outcome.status is Status.PENDING:
+            if path and record.outcome.status is Status.PENDING and (wait or RunFolder(path).outcome()):
                 folder = RunFolder(path)
                 if folder.is_running():
                     self._say(f"Waiting for run {record.id}, which started before the simulator was changed.")
@@ -60,20 +70,29 @@ class Versions:
                     outcome = folder.outcome() or Outcome(Status.LOST, "the simulator changed before it ended")
                     self._ledger.update([replace(record, outcome=outcome)])
 
-    def _switch(self, version: int, changes: list[str], old_runs: OldRuns | None) -> None:
+    def _switch(self, last: int, version: int, changes: list[str], old_runs: OldRuns | None) -> None:
         results = [record for record in self._ledger.records() if record.outcome.is_result]
         simulated = [record for record in results if record.simulator not in (None, version)]
-        study = self._file.study
+        study, imports = self._file.study, self._ledger.note(_IMPORTS_SET_ASIDE) or {}
         what = f"the simulator has changed ({', '.join(changes)})"
         if old_runs == "set-aside":
             self._set_aside([record for record in results if record.simulator != version], what)
+            # They may have come from that simulator, so they go and come back with it.
+            imports[str(last)] = [record.id for record in results if record.simulator is None]
         elif old_runs is None and any(record.outcome.status is Status.OK for record in labelled(study, simulated)):
             raise self._file.fault(f"{what}, and {len(simulated)} runs were made before that. {_OFFER}")
         elif old_runs is None and simulated:
             self._set_aside(simulated, f"{what} and none of them succeeded")
-        returning = [record for record in self._ledger.records(set_aside=True) if record.simulator == version]
+        imported = set(imports.pop(str(version), ()))
+        self._ledger.set_note(_IMPORTS_SET_ASIDE, imports)
+        imported_again = {_content(record) for record in self._ledger.records() if record.simulator is None}
+        returning = [
+            record
+            for record in self._ledger.records(set_aside=True)
+            if record.simulator == version or (record.id in imported and _content(record) not in imported_again)
+        ]
         if returning:
-            self._say(f"Taking back {len(returning)} runs that this same simulator made.")
+            self._say(f"Taking back {len(returning)} runs that counted when the simulator was last as it is now.")
             self._ledger.update(replace(record, set_aside=False) for record in returning)
 
     def _start_afresh(self) -> None:
@@ -89,74 +108,46 @@ class Versions:
         self._say(f"Setting aside {len(records)} earlier runs: {why}.")
         self._ledger.update(replace(record, set_aside=True) for record in records)
 
-    def _reread(self, version: int, old_runs: OldRuns | None) -> None:
-        finished = [
-            record
-            for record in self._ledger.records()
-            if record.attempt and record.outcome.is_result and not _was_cut_short(record.outcome)
-        ]
-        changed, unreadable = [], []
-        for record, outcome in zip(finished, self._read_folders(finished), strict=True):
-            was_ok = record.outcome.status is Status.OK
-            if outcome is not None and outcome.status is Status.ERROR:
-                raise self._file.fault(f"reading run {record.id} again: {outcome.cause}")
-            if outcome is None or (was_ok and (outcome.status is Status.LOST or _file_is_gone(outcome))):
-                unreadable.append((record, outcome.cause if outcome else "its files are not here"))
-            elif outcome.status is Status.OK or record.simulator == version:
-                fresh = replace(
-                    record.outcome,
-                    status=outcome.status,
-                    cause=outcome.cause,
-                    outputs=outcome.outputs,
-                    kind=outcome.kind,
-                )
-                changed.append(replace(record, outcome=fresh))
-        if unreadable and old_runs is None:
-            record, why = unreadable[0]
+    def _reread(self, version: int, old_runs: OldRuns | None, *, rules_changed: bool) -> None:
+        """Unless the rules changed, it is our own reading that has, and a run that cannot be read stays as it is."""
+        records = self._ledger.records()
+        found = reread(self._file, self._setup, records, version)
+        if found.unreadable and rules_changed and old_runs is None:
+            record, why = found.unreadable[0]
             raise self._file.fault(
-                f"the way that outputs are read has changed, and {len(unreadable)} runs cannot be read again "
+                f"the way that outputs are read has changed, and {len(found.unreadable)} runs cannot be read again "
                 f"(run {record.id}: {why}). {_OFFER}"
             )
-        succeeded = {record.id for record in finished if record.outcome.status is Status.OK}
-        now = [record for record in changed if record.id in succeeded]
-        if now and old_runs is None and all(record.outcome.cause.startswith("missing output") for record in now):
+        succeeded = {record.id for record in labelled(self._file.study, records) if record.outcome.status is Status.OK}
+        now = [record for record in labelled(self._file.study, found.read) if record.id in succeeded]
+        if now and old_runs is None and all(record.outcome.kind is Kind.MISSING_OUTPUT for record in now):
             raise self._file.fault(
                 f"simulator.read: it fails on every run that had succeeded (run {now[0].id}: {now[0].outcome.cause}). "
                 "Mend it; the runs are as they were."
             )
-        self._ledger.update(changed)
-        self._say(f"Read {len(changed)} finished runs again, since the way that outputs are read has changed.")
-        if unreadable and old_runs == "set-aside":
-            self._set_aside([record for record, _ in unreadable], "they cannot be read again")
+        self._ledger.update(found.read)
+        why = "the way that outputs are read has changed" if rules_changed else "an earlier shoalmap read them"
+        if found.read:
+            self._say(f"Read {counted(len(found.read), 'finished run')} again, since {why}: {found.changed} changed.")
+        if found.unreadable and rules_changed and old_runs == "set-aside":
+            self._set_aside([record for record, _ in found.unreadable], "they cannot be read again")
+        elif found.unreadable:
+            self._say(f"Keeping {counted(len(found.unreadable), 'run')} as before, which cannot be read again.")
+        self._run_again(dropped_outputs(self._file, self._ledger.records()), "an earlier shoalmap dropped its outputs")
 
-    def _read_folders(self, records: list[Record]) -> list[Outcome | None]:
-        folders = {record.id: str(record.folder(self._file.results)) for record in records}
-        here = [record for record in records if RunFolder(folders[record.id]).outcome()]
-        subjects = tuple({"folder": folders[record.id], "point": record.point, "seed": record.seed} for record in here)
-        answers = ask_adapter(self._setup.job(self._file.results, typical_point(self._file), 1), "reread", subjects)
-        outcomes = {record.id: outcome_from(answer) for record, answer in zip(here, answers, strict=True)}
-        return [outcomes.get(record.id) for record in records]
+    def _run_again(self, records: list[Record], why: str) -> None:
+        if records := [record for record in records if record.attempt and correction_of(record).status is None]:
+            self._say(f"Running {counted(len(records), 'run')} again. For each, {why}.")
+            self._ledger.update(replace(record, outcome=Outcome(Status.LOST, why)) for record in records)
 
     def _retry_timeouts(self) -> None:
         """A run that timed out might finish in the longer time, so its label does not hold."""
         before, timeout = self._ledger.note("timeout"), self._setup.keys.timeout
         self._ledger.set_note("timeout", timeout)
         if before and (timeout is None or timeout > before):
-            again = [record for record in self._ledger.records() if record.attempt and _timed_out(record.outcome)]
-            if again:
-                self._say(f"The timeout is longer now, so {len(again)} runs that timed out will run again.")
-                unfinished = Outcome(Status.LOST, "it timed out under a shorter timeout")
-                self._ledger.update(replace(record, outcome=unfinished) for record in again)
+            timed_out = [record for record in self._ledger.records() if record.outcome.kind is Kind.TIMEOUT]
+            self._run_again(timed_out, "it timed out under a shorter timeout")
 
 
-def _timed_out(outcome: Outcome) -> bool:
-    return outcome.kind is Kind.TIMEOUT
-
-
-def _was_cut_short(outcome: Outcome) -> bool:
-    return _timed_out(outcome) or outcome.kind is Kind.OUT_OF_MEMORY
-
-
-def _file_is_gone(outcome: Outcome) -> bool:
-    """Someone may have tidied it away, which is no crash."""
-    return outcome.kind is Kind.MISSING_FILE
+def _content(record: Record) -> str:
+    return digest([record.point, record.seed, record.outcome.status, record.outcome.outputs])

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from shoalmap.study.ledger.corrections import correction_of
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.study import Study
@@ -19,12 +20,17 @@ class Labeller:
         self._plausible = study.simulator.plausible if study.simulator else {}
         self.produced: dict[int | None, set[str]] = defaultdict(set)
         """The outputs that each version of the simulator has been seen to give."""
+        self.named: dict[int | None, set[str]] = defaultdict(set)
+        """Those, and the ones that it has said are missing."""
 
     def see(self, record: Record) -> bool:
         """Note the run's outputs. True if one is new, which may change earlier labels."""
         known = self.produced[record.simulator]
-        news = not known.issuperset(record.outcome.outputs)
-        known.update(record.outcome.outputs)
+        # An output that the user added by importing is not one that the simulator gives.
+        given = record.outcome.outputs.keys() - correction_of(record).outputs.keys()
+        news = not known >= given
+        known.update(given)
+        self.named[record.simulator].update(given, record.outcome.missing)
         return news
 
     def label(self, record: Record) -> Record:

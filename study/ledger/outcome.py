@@ -28,6 +28,8 @@ class Kind(StrEnum):
     TIMEOUT = "timeout"
     KILLED = "killed"
     """SIGKILL, which either a person or the kernel's memory guard sends."""
+    TERMINATED = "terminated"
+    """A wrapper reported SIGTERM, which either came from outside or is how it ends its own processes."""
     OUT_OF_MEMORY = "out_of_memory"
     MISSING_FILE = "missing_file"
     """A file that a rule reads was not written."""

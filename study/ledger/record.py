@@ -1,6 +1,6 @@
 """The rows of the ledger."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
@@ -24,10 +24,21 @@ class Record:
     """The version of the simulator that its latest attempt used. None for an imported run."""
     set_aside: bool = False
 
+    @property
+    def is_control(self) -> bool:
+        """While it waits or runs, control run N is a record with the id -N."""
+        return self.id < 0
+
+    @property
+    def title(self) -> str:
+        return f"control run {-self.id}" if self.is_control else f"run {self.id}"
+
     def folder(self, results: Path) -> Path | None:
         """Where its latest attempt ran. Each attempt has a folder of its own."""
         if not self.attempt:
             return None
+        if self.is_control:
+            return results / "controls" / f"{-self.id:05}"
         return results / "runs" / (f"{self.id:05}" if self.attempt == 1 else f"{self.id:05}-{self.attempt}")
 
 
@@ -42,6 +53,12 @@ class Loss:
     time: float
     kind: Kind = Kind.MACHINE
     log_tail: str = ""
+    """With the hints and the cause, so that later failures can be compared with it."""
+
+    def was_a_crash(self, crash: Record | None) -> bool:
+        """Whether it was doubted, and the run has since crashed in the same way: then the machine lost nothing."""
+        causes = (crash.outcome.cause, *crash.outcome.hints.values()) if crash else ()
+        return self.kind is Kind.DOUBTED and self.cause in causes
 
 
 @dataclass(frozen=True)
@@ -54,8 +71,8 @@ class Control:
     """When it was sent to a worker, on the driver's clock."""
     outcome: Outcome = field(default_factory=lambda: Outcome(Status.PENDING))
 
-    def folder(self, results: Path) -> Path:
-        return results / "controls" / f"{self.number:05}"
+    def as_record(self, success: Record) -> Record:
+        return replace(success, id=-self.number, round=None, attempt=1, outcome=self.outcome)
 
 
 @dataclass(frozen=True)

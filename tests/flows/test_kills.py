@@ -24,7 +24,7 @@ def in_flight(tally_study):
 def test_simulations_outlive_a_killed_driver_and_the_next_run_collects_them(in_flight):
     study, driver = in_flight
     os.killpg(driver.pid, signal.SIGKILL)
-    wait_until(lambda: not study.processes("dask_worker"), 10)
+    wait_until(lambda: not study.processes("local_worker"), 10)
     study.release()
     wait_until(lambda: not study.processes(), 10)
     assert len(study.seeds("finished")) == 2
@@ -35,10 +35,10 @@ def test_simulations_outlive_a_killed_driver_and_the_next_run_collects_them(in_f
 
 def test_killed_workers_are_replaced_and_their_simulations_are_not_repeated(in_flight):
     study, driver = in_flight
-    killed = study.processes("dask_worker")
+    killed = study.processes("local_worker")
     for worker in killed:
         worker.kill()
-    wait_until(lambda: len(set(study.processes("dask_worker")) - set(killed)) == 2)
+    wait_until(lambda: len(set(study.processes("local_worker")) - set(killed)) == 2)
     study.release()
     assert driver.wait(120) == 0
     study.assert_exact(6)
@@ -82,7 +82,8 @@ def test_a_second_run_is_refused_while_reading_works(in_flight, cli, tmp_path):
     assert driver.poll() is None
 
 
-def test_a_short_soak(tmp_path):
-    tally = soak(tmp_path, runs=40, kills=6, seed=1)
+def test_a_short_soak(tmp_path, needs):
+    needs("mpirun")
+    tally = soak(tmp_path, runs=56, kills=6, outages=1, seed=1)
     assert tally.kills.total() >= 6
-    assert (tally.recorded, tally.lost, tally.twice, tally.false_labels, tally.processes_left) == (40, 0, 0, 0, 0)
+    assert (tally.recorded, tally.lost, tally.twice, tally.false_labels, tally.processes_left) == (56, 0, 0, 0, 0)

@@ -27,10 +27,10 @@ def test_a_study_in_pieces_equals_one_left_alone(tally_study):
 def test_new_bounds_limits_and_budget_keep_every_run(tally_study):
     study = tally_study()
     before = study.run(runs=3).runs
-    study.edit(inputs={"x": {"low": 0.001, "high": 0.002}}, limits={"y": {"max": 0.5}}, budget=5)
+    study.edit(inputs={"x": {"low": 0.01, "high": 0.02}}, limits={"y": {"max": 0.5}}, budget=5)
     after = study.run()
     assert after.runs[:3] == before[:3]
-    assert all(run.point["x"] <= 0.002 for run in after.runs[3:])
+    assert all(run.point["x"] <= 0.02 for run in after.runs[3:])
     assert len(after.learner.history) == 5
     study.assert_exact(5)
 
@@ -140,3 +140,46 @@ def test_an_edit_during_a_run_stops_it(tally_study):
     assert driver.wait(120) == 2
     assert "solver.sh changed while the study ran" in study.said()
     study.assert_exact(2)
+
+
+def test_no_runs_means_none(tally_study):
+    study = tally_study()
+    assert "paused" in study.run(runs=0).summary().stop_reason
+    assert "paused" in study.run(hours=0).summary().stop_reason
+    assert not study.seeds("started")
+    with pytest.raises(StudyError, match="runs: found -1"):
+        study.run(runs=-1)
+
+
+def test_an_outage_in_unknown_words_is_found_by_a_control_run(tally_study, cli):
+    study = tally_study(budget=20, batch=4, inputs={"x": {"low": 0.01, "high": 0.6}}, cluster={"retries": 1})
+    study.run(runs=12)
+    (study.tally / "fault").write_text("echo the token broker hung up; exit 1")
+    said = cli("run", study.path, "--untracked", expect=2).stderr
+    assert "the machine is at fault" in said
+    assert "the token broker hung up" in said
+    assert (study.load().summary().crashed, study.load().summary().lost) == (0, 4)
+    (study.tally / "fault").unlink()
+    results = study.run()
+    assert (results.summary().ok, len(results.runs)) == (20, 20)
+    assert [control.outcome.status for control in results.controls] == ["crashed", "crashed", "ok"]
+    assert study.seeds("finished").total() == 21
+
+
+def test_a_harmless_line_about_licences_hides_no_crash(tally_study):
+    study = tally_study(budget=8, inputs={"x": {"low": 0.4, "high": 0.99}})
+    (study.tally / "fault").write_text("echo No license file found: running the free edition")
+    results = study.run()
+    assert [run.outcome.status == "crashed" for run in results.runs] == [run.point["x"] >= 0.7 for run in results.runs]
+    assert results.summary().losses_by_cause == {}
+
+
+def test_imported_runs_leave_and_come_back_with_their_simulator(tally_study, cli, tmp_path):
+    study = tally_study(budget=30)
+    (tmp_path / "lab.csv").write_text("x,y\n0.11,0.11\n0.33,0.33\n")
+    cli("import", study.path, "lab.csv")
+    study.run(runs=0)
+    study.edit(simulator={"env": {"MESH": "fine"}})
+    assert not study.run(runs=0, old_runs="set-aside").runs
+    study.edit(simulator={"env": {}})
+    assert [run.point["x"] for run in study.run(runs=0, old_runs="set-aside").runs] == [0.11, 0.33]

@@ -109,7 +109,7 @@ def test_each_scheduled_run_continues_the_last(tracked_study, prefect_server):
     wait_until(lambda: len(study.seeds("started")) == 8)
     (running,) = [run for run in prefect_server.flow_runs(deployment="served") if run["state_type"] == "RUNNING"]
     prefect_server.post(f"flow_runs/{running['id']}/set_state", state={"type": "CANCELLING"})
-    wait_until(lambda: not study.processes("solver.sh") and not study.processes("dask_worker"), 10)
+    wait_until(lambda: not study.processes("solver.sh") and not study.processes("local_worker"), 10)
     wait_until(lambda: "CANCELLED" in {run["state_type"] for run in prefect_server.flow_runs(deployment="served")})
     os.killpg(serving.pid, signal.SIGTERM)
     serving.wait(30)

@@ -1,0 +1,1 @@
+"""Whose fault was a failure: the point's, or the machine's?"""

@@ -1,0 +1,122 @@
+"""Whose fault was it? Outcomes are played through the recorder, with no processes."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.controls import CRASH, OUTAGE, SUCCESS, play
+from shoalmap import StudyError
+from shoalmap.flows.attribution.wording import lines_of
+from shoalmap.study.ledger.outcome import Kind, Outcome, Status
+
+NO_LICENCE = replace(OUTAGE, log_tail="no licence for feature 7", hints={"no licence for feature #": "no licence"})
+
+
+class Machine:
+    """Crashes where x > `border`, and gives `outage` for the attempts whose numbers are in `down`."""
+
+    def __init__(self, down=(), outage=OUTAGE, crash=CRASH, success=SUCCESS, border=0.7):
+        self.down, self.outage, self.crash, self.success, self.border = down, outage, crash, success, border
+        self.attempts = Counter()
+
+    def __call__(self, record):
+        self.attempts[record.id] += 1
+        if self.attempts.total() in self.down:
+            return self.outage
+        return self.crash if record.point["x"] > self.border else self.success
+
+    def study(self, folder, runs=60, seed=0, **keys):
+        points = [{"x": x, "y": y} for x, y in np.random.default_rng(seed).random((runs, 2)).tolist()]
+        inputs = {name: {"low": 0, "high": 1} for name in "xy"}
+        return play(folder, {"inputs": inputs, **keys}, [points[at : at + 4] for at in range(0, runs, 4)], self)
+
+    def wrong_labels(self, study):
+        crashes = study.finished.crashes
+        return [run.id for run in study.finished.in_order() if (run.id in crashes) != (run.point["x"] > self.border)]
+
+
+@pytest.mark.parametrize("border", [0.2, 0.7, 0.95, 1])
+def test_a_sound_machine_is_hardly_tested(tmp_path, border):
+    attempts = 0
+    for seed in range(5):
+        machine = Machine(border=border)
+        assert not machine.wrong_labels(machine.study(tmp_path / str(seed), 100, seed))
+        attempts += machine.attempts.total()
+    assert attempts <= 510
+
+
+@pytest.mark.parametrize("border", [0.7, 1])
+@pytest.mark.parametrize("down", [range(1, 7), range(9, 17), range(30, 31), range(41, 44), range(57, 64)])
+def test_an_outage_in_unknown_words_leaves_no_wrong_label(tmp_path, down, border):
+    machine = Machine(down, border=border)
+    study = machine.study(tmp_path)
+    assert (len(study.finished), machine.wrong_labels(study)) == (60, [])
+    assert len(study.sync.learner.history) == 60
+    assert study.sync.learner.history.ran.sum() == len(study.finished.successes)
+
+
+def test_an_outage_that_comes_back_is_known_at_once(tmp_path):
+    machine = Machine([*range(13, 19), 30, 36, 37, 50])
+    assert not machine.wrong_labels(machine.study(tmp_path, 48))
+
+
+def test_a_long_outage_in_the_words_of_real_crashes_is_found_by_surprise(tmp_path):
+    machine = Machine(range(41, 56), outage=CRASH)
+    study = machine.study(tmp_path, 80)
+    assert not machine.wrong_labels(study)
+    assert "crashed" in {control.outcome.status for control in study.backlog.controls.values()}
+
+
+def test_an_outage_that_lasts_stops_the_study_and_records_no_crash(tmp_path):
+    machine = Machine(range(21, 1000), border=1)
+    with pytest.raises(StudyError, match=r"(?s)machine is at fault: run \d+ once succeeded.*token broker"):
+        machine.study(tmp_path, cluster={"retries": 2, "retry_delay": 1e-9})
+    assert [count for run, count in machine.attempts.items() if run < 0] == [1, 1, 1]
+    assert machine.attempts.total() == 24 + 3
+    resumed = Machine(border=1)
+    study = resumed.study(tmp_path, 4)
+    assert (len(study.finished.successes), len(study.finished.crashes)) == (28, 0)
+
+
+def test_words_that_successes_print_too_hide_no_crash(tmp_path):
+    line = {"log_tail": "no licence file: free edition", "hints": {"no licence file: free edition": "no licence"}}
+    machine = Machine(crash=replace(CRASH, **line), success=replace(SUCCESS, **line))
+    assert not machine.wrong_labels(machine.study(tmp_path, 40))
+    assert machine.attempts.total() == 40
+
+
+def test_words_that_only_crashes_print_are_tested_once_and_then_believed_harmless(tmp_path):
+    words = {"log_tail": "rank 3 aborts\nSTEP 7.0 CANCELLED", "hints": {"STEP # CANCELLED": "the queue ended the job"}}
+    machine = Machine(crash=replace(CRASH, **words))
+    study = machine.study(tmp_path, 40)
+    assert not machine.wrong_labels(study)
+    assert len(study.finished.crashes) > 8
+    assert 42 <= machine.attempts.total() <= 44
+
+
+@pytest.mark.parametrize("down", [range(5, 6), range(5, 9), range(5, 20), [5, 6, 9, 11, 12, 14, 17, 19, 22]])
+def test_words_about_the_machine_that_come_true_are_never_a_crash(tmp_path, down):
+    machine = Machine(down, outage=NO_LICENCE)
+    study = machine.study(tmp_path, 20)
+    assert not machine.wrong_labels(study)
+    assert study.backlog.losses[5][0].cause == "no licence"
+
+
+def test_a_wrapper_that_terminates_its_own_processes_is_told_from_a_kill(tmp_path):
+    killed = Outcome(Status.LOST, "ended from outside by SIGTERM", log_tail="solving", kind=Kind.TERMINATED)
+    machine = Machine([7, 30, 45], outage=killed, crash=replace(killed, log_tail="solving\nrank 1 gave up"))
+    study = machine.study(tmp_path, 40)
+    assert (len(study.finished), machine.wrong_labels(study)) == (40, [])
+
+
+def test_what_the_user_declared_is_never_doubted(tmp_path):
+    machine = Machine(range(21, 41), outage=replace(NO_LICENCE, kind=Kind.DECLARED), border=1)
+    assert len(machine.study(tmp_path).finished.crashes) == 20
+    assert machine.attempts.total() == 60
+
+
+def test_lines_are_compared_without_what_differs_between_runs():
+    assert lines_of("node12: at 0x7f3a,  t=1.5e3\n\nexit code 3") == lines_of("n7: at 0x11, t=2\nexit code 3")
+    assert lines_of("exit code 3") != lines_of("exit code 4")
