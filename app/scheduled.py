@@ -1,20 +1,21 @@
 """The Prefect flow that a deployment runs: `shoalmap.scheduled.advance`."""
 
-from shoalmap.api import carry_forward
-from shoalmap.flows.loop.loop import Allowance
-from shoalmap.flows.prefect.deployment import FlowLog, as_flow
+from shoalmap.flows.prefect.flow import RunLog, run_study
+from shoalmap.results import Results
 from shoalmap.study.ledger.lock import StudyBusy
-from shoalmap.study.spec.loading import load_study
+
+# isort: split
+from prefect import flow  # After our own modules, which turn its telemetry off.
 
 
-@as_flow
-def advance(study: str, dir: str | None = None, runs: int | None = None, hours: float | None = None) -> str:
-    """Carry a study forward by at most `runs` simulator runs, starting none after `hours`."""
-    log = FlowLog()
+@flow(name=run_study.name, persist_result=False)
+def advance(study: str, dir: str | None = None, runs: int | None = None, hours: float | None = None) -> Results | None:
+    """Carry a study forward by at most `runs` simulator runs, starting none after `hours`.
+
+    A schedule may come round while the last run is still going. That is no failure, so this then returns None.
+    """
     try:
-        results = carry_forward(load_study(study, dir), log, Allowance(runs, hours), old_runs=None, track=True)
-        message = str(results.summary())
+        return run_study.fn(study, dir, runs, hours)
     except StudyBusy as busy:
-        message = f"Skipped: {busy}"
-    log.say(message)
-    return message
+        RunLog().say(f"Skipped: {busy}")
+        return None

@@ -6,33 +6,15 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from shoalmap.flows.prefect.server import Server, forbid_telemetry, own_server
-
-forbid_telemetry()
-
-# ruff: noqa: E402
 import httpx
-from prefect import Flow, get_run_logger
+from prefect import Flow
 from prefect.deployments.runner import EntrypointType
 from prefect.schedules import Cron, Interval, Schedule
 from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, get_current_settings, temporary_settings
 
-from shoalmap.flows.loop.observer import Observer
-from shoalmap.flows.prefect.tracking import FLOW_NAME
+from shoalmap.flows.prefect.server import Server, own_server
 from shoalmap.study.errors import StudyError
 from shoalmap.study.spec.loading import StudyFile
-
-
-def as_flow(function: Callable[..., str]) -> Flow[..., str]:
-    return Flow(function, name=FLOW_NAME, persist_result=False)
-
-
-class FlowLog(Observer):
-    def __init__(self) -> None:
-        self._logger = get_run_logger()
-
-    def say(self, message: str) -> None:
-        self._logger.info("%s", message)
 
 
 def schedule_for(cron: str | None, seconds: float | None, timezone: str | None) -> Schedule:
@@ -43,7 +25,7 @@ def schedule_for(cron: str | None, seconds: float | None, timezone: str | None) 
 
 
 def serve(
-    flow: Flow[..., str], file: StudyFile, schedule: Schedule, parameters: dict[str, Any], say: Callable[[str], None]
+    flow: Flow[..., Any], file: StudyFile, schedule: Schedule, parameters: dict[str, Any], say: Callable[[str], None]
 ) -> None:
     """Run `flow` on `schedule` until stopped, one run at a time."""
     with ExitStack() as resources:
@@ -59,7 +41,7 @@ def serve(
                 private.write(server.password)
             resources.callback(secret.unlink)
             say(f"No Prefect server is configured, so one runs at {server.url}. Its password is in {secret}.")
-        say(f"Serving {FLOW_NAME}/{_deployment_name(file)}. Press Ctrl-C to stop.")
+        say(f"Serving {flow.name}/{_deployment_name(file)}. Press Ctrl-C to stop.")
         try:
             flow.serve(
                 name=_deployment_name(file),
