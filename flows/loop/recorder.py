@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from shoalmap.flows.attribution.evidence import Evidence, is_doubted
-from shoalmap.flows.attribution.wording import text_of
+from shoalmap.flows.loop.attribution.evidence import Evidence, is_doubted
+from shoalmap.flows.loop.attribution.wording import text_of
 from shoalmap.flows.loop.backlog import Backlog, under_way
 from shoalmap.flows.loop.finished import FinishedRuns
 from shoalmap.flows.loop.health_checks import HealthChecks

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.controls import CRASH, OUTAGE, SUCCESS, play
 from shoalmap import StudyError
-from shoalmap.flows.attribution.wording import lines_of
+from shoalmap.flows.loop.attribution.wording import lines_of
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 
 NO_LICENCE = replace(OUTAGE, log_tail="no licence for feature 7", hints={"no licence for feature #": "no licence"})

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from shoalmap.flows.attribution.wording import Wording, lines_of, text_of
+from shoalmap.flows.loop.attribution.wording import Wording, lines_of, text_of
 from shoalmap.flows.loop.backlog import Backlog
 from shoalmap.flows.loop.finished import FinishedRuns
 from shoalmap.study.ledger.corrections import correction_of
@@ -170,7 +170,7 @@ class Evidence:
         finished, settings, space = self._finished, self._settings, self._study.space
         if not finished.crashes or not self.can_test:
             return None
-        from shoalmap.flows.attribution.surprise import Surprises
+        from shoalmap.flows.loop.attribution.surprise import Surprises
 
         records = [run for run in finished.in_order()[-settings.window :] if space.columns.keys() <= run.point.keys()]
         crashes = {run.id: self.wording.own(run.outcome) for run in records if run.id in finished.crashes}

@@ -12,7 +12,7 @@ from itertools import groupby
 
 import numpy as np
 
-from shoalmap.flows.attribution.wording import Lines
+from shoalmap.flows.loop.attribution.wording import Lines
 from shoalmap.study.space.space import Array
 
 
