@@ -1,9 +1,13 @@
 """A changed simulator never mixes silently with old results, and a mended read rule simulates nothing."""
 
+import json
 import shutil
+import sqlite3
+from pathlib import Path
 
 import pytest
 
+import shoalmap
 from shoalmap import StudyError
 
 
@@ -78,3 +82,26 @@ def test_a_longer_timeout_runs_again_only_what_timed_out(tally_study):
     study.edit(simulator={"timeout": 60})
     study.run()
     study.assert_exact(4)
+
+
+def test_a_study_of_the_first_release_resumes_and_its_runs_are_read_again(tmp_path, cli, monkeypatch):
+    """That release read 2 for 350, called a whole table cut off, and called an MPI abort lost."""
+    files = json.loads(Path(__file__).with_name("study_of_release_0_1.json").read_text())
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    sqlite3.connect(tmp_path / "study.results/ledger.sqlite").executescript(files["ledger.sql"]).connection.close()
+    monkeypatch.setenv("TALLY", str(tmp_path / "tally"))
+
+    said = cli("run", "study.yaml", "--untracked").stderr
+    assert "Read 5 finished runs again, since an earlier shoalmap read them: 3 changed." in said
+    runs = shoalmap.load(tmp_path / "study.yaml").runs
+    assert {run.point["x"]: run.outcome.outputs.get("heat", run.outcome.status) for run in runs} == {
+        1: 350,
+        2: 360,
+        3: "crashed",
+        4: 370,
+        5: "crashed",
+    }
+    assert "again" not in cli("run", "study.yaml", "--untracked").stderr
+    assert not (tmp_path / "tally").exists()
