@@ -177,7 +177,8 @@ class Block:
         words = count_words(cells) if self._separator == SPACES or len(cells) != width else 0
         step = self.step_to(line) if words > self._words or len(cells) != width else Step()
         is_next = step.regular or (step.forward and len(self._keys) < 2)
-        if words > self._words and not is_next:
+        is_sentence = words > self._words + 1 and not is_value(cells[1])
+        if (words > self._words and not is_next) or is_sentence:
             return None
         if (
             len(cells) > width
@@ -191,7 +192,7 @@ class Block:
             fault = self._cut_short(cells) if not whole else None
         elif (
             (self.rows and not (adjoining or is_next or self.fits(line, whole=whole)))
-            or (not self._numbered and self._separator == SPACES and words != self._words)
+            or (self._separator == SPACES and words != self._words and not is_value(cells[0]))
             or (self._separator != SPACES and len(cells) == 1 and not (self._numbered and step.forward))
         ):
             return None

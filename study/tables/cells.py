@@ -60,6 +60,10 @@ class Notation:
                 thousands.add(found[1])
         return cls(frozenset(decimal), frozenset(thousands))
 
+    @classmethod
+    def with_decimal(cls, mark: str) -> Self:
+        return cls(frozenset(mark), frozenset(".,") - {mark})
+
     def __bool__(self) -> bool:
         return bool(self.decimal or self.thousands)
 

@@ -13,7 +13,7 @@ _LINES_BETWEEN = 6
 """At most this many lines, comments aside, lie between a header and its first row."""
 _COMMENT_MARK = re.compile(r"^\s*(?:[#%!]+|//)")
 _NAME = re.compile(r'"([^"]*)"|([^\s",]+(?:,[^\s",]+\))?(?:\s+(?:\([^()]*\)|\[[^\[\]]*\]))?)')
-_BRACKETED_NAMES = re.compile(r"\w*\(((?=[^()]*(?:\(\w*\)[^()]*)*?\s)(?:[^()]|\(\w*\))*)\)")
+_BRACKETED_NAMES = re.compile(r"(?<!\w)\w*\(((?=[^()]*(?:\(\w*\)[^()]*)*?\s)(?:[^()]|\(\w*\))*)\)")
 _NAMES_IN_TITLE = re.compile(r"\w \(([^(),]+(?:,[^(),]+)+)\)")
 _NUMBERING = re.compile(r"^(?:\d+:|\[\d+\]|\(\d+\))\s*(?=[^\W\d])")
 _PLAIN_UNIT = (
@@ -67,7 +67,7 @@ class Layout:
 
 
 def _is_called(name: str, wanted: str) -> bool:
-    return fold(wanted) in Heading.of(_NUMBERING.sub("", name)).keys
+    return len(name) < 500 and fold(wanted) in Heading.of(_NUMBERING.sub("", name)).keys
 
 
 def uncommented(line: str) -> str:
@@ -163,7 +163,7 @@ def _layouts(header: str, row: str, wanted: str | None) -> Iterator[Layout]:
     for names in namings:
         if len(names) < len(cells) and len(names) == len(sizes := group_sizes(row)) and sum(sizes) == len(cells):
             yield _in_order(SPACES, names, sizes)
-        elif len(names) == len(cells) - 1 and row.lstrip().startswith('"') and text.lstrip().startswith('"'):
+        elif len(names) == len(cells) - 1 and names in namings[:1] and _has_row_name(row, cells):
             yield _in_order(SPACES, ["", *names], [1] * len(cells))
     if listed := _NAMES_IN_TITLE.search(text):
         names = split_row(listed[1], ",")
@@ -184,14 +184,20 @@ def _between_marks(text: str, row: str, mark: str) -> Layout | None:
         "\t\t" in text or "(" in row or any(re.fullmatch(r"[-+.\deE]+( +[-+.\deE]+)+", cell) for cell in cells)
     ):
         return None
-    if len(_trimmed(cells)) == len(names) + 1 and row.startswith('"') and (mark != "," or "." in row):
-        names = ["", *names]  # R leaves the column of row names without a heading.
+    # Between commas, the cell too many may come from a decimal comma.
+    if len(_trimmed(cells)) == len(names) + 1 and _has_row_name(row, cells) and (mark != "," or "." in row):
+        names = ["", *names]
     if len(_trimmed(cells)) > len(names):
         return None
     # Some programs leave out the empty cells that end a row.
     if len(cells) < len(names) and (2 * count_words(cells) > len(cells) or (mark == "\t" and " " not in text.strip())):
         return None
     return _in_order(mark, names, [1] * len(names))
+
+
+def _has_row_name(row: str, cells: list[str]) -> bool:
+    """R leaves the column of row names without a heading."""
+    return row.lstrip().startswith('"') or (not is_value(cells[0]) and count_words(cells) == 1)
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -237,7 +243,10 @@ def _aligned(text: str, row: str, width: int) -> Iterator[Layout]:
     for start, end in spans(text):
         over = [at for at, (left, right) in enumerate(under) if left < end and start < right]
         if len(over) > 1:
-            return
+            if text[end:].strip():
+                return
+            names[over[0] :] = [text[start:end]] * (width - over[0])  # As Fluent's time/iter stands over two.
+            break
         if not over and text[start - 2 : start - 1].strip() and beside:
             over = [beside - 1] if start < under[-1][1] else []
         if over:

@@ -33,6 +33,8 @@ _ONLY_A_SCALE = re.compile(r"[kuµμnp]|(?i:meg)")
 _SCALE_OR_UNIT = re.compile(rf"[mMKGgTtUPfax]|(?:[{''.join(_SI)}]|(?i:meg))(?:{_RESCALED_UNITS})")
 _SPACED_SCALE = re.compile(r"(?i:meg|thousand|million|billion)|k")
 
+_LONGEST = 400
+"""Characters in a number with its scale. The largest float has 309 digits."""
 _CLOCK = re.compile(r"(?:(\d+)-|(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d+)?)(?![\d:])|(\d+):(\d\d\.\d+)")
 _DURATION = re.compile(
     r"(?:\d+ ?(?:days?|d|hours?|hrs?|h|minutes?|mins?|m),? *)+"
@@ -46,7 +48,7 @@ _POWER = re.compile(
     r"[({]?(?P<power>[-+]? ?\d{1,3})(?![\d=]|\.\d)[)}]?"
 )
 _CUT_OFF = re.compile(r"[EeDd][-+]?\s*$|\.\d")
-_LETTERS = re.compile(r"(?P<gap>[ \xa0]?)(?P<word>%|[^\W\d_]+)(?P<next>\d|\s*[=:])?")
+_LETTERS = re.compile(r"(?P<gap>[ \xa0]?)(?P<word>[%\ufffd]|m(?:/[a-z]|\^?[23](?!\d))|[^\W\d_]+)(?P<next>\d|\s*[=:])?")
 _PART_OF_MORE = re.compile(
     r"[:/^]\d|[-+]\d+(?![\d.])|[-+][\d.]+(?:[Ee][-+]?\d+)?[ij]\b|\(\d+\)[Ee]|[ij]\b| ?[x\xd7] ?10\D"
 )
@@ -63,7 +65,7 @@ def read_scaled(text: str, suffix: Suffix | None = None) -> Scaled | None:
 
     Raises `AmbiguousNumber` or `BrokenNumber` rather than read a part of something longer.
     """
-    text = text.replace("\u2212", "-")
+    text = text[:_LONGEST].replace("\u2212", "-")
     first = re.split(r"[\s,;|)\]]|(?<=[Nn][Aa][Nn])\(", text, maxsplit=1)[0]
     if (number := parse_number(first)) is not None and (first == text or not _DIGITS.fullmatch(first)):
         return Scaled(number)
@@ -74,7 +76,8 @@ def read_scaled(text: str, suffix: Suffix | None = None) -> Scaled | None:
     if clock := _CLOCK.match(text):
         sizes = (86400, 86400, 3600, 60, 1, 60, 1)
         return Scaled(sum(float(part or 0) * size for part, size in zip(clock.groups(), sizes, strict=True)))
-    if suffix is None and (duration := _DURATION.match(text)) and re.search("[dhs]", duration[0]):
+    # In '5 m 3 s' the first is a length.
+    if suffix != "unit" and (duration := _DURATION.match(text)) and not re.match(r"\d+ m\b|\d+m,? *[\d.]+ ?m", text):
         return Scaled(to_seconds(duration[0].replace(",", "")))
     digits = _GROUPED.match(text) or _DIGITS.match(text)
     if digits is None or (number := parse_number(re.sub(r"[^\w.+-]|_", "", digits[0]))) is None:
@@ -98,7 +101,9 @@ def _with_letters(number: float, digits: str, letters: re.Match[str], suffix: Su
         return Scaled(number)
     shown = f"'{digits}{letters[0].rstrip(' =:')}'"
     looks_scaled = _ONLY_A_SCALE.fullmatch(word) or _SCALE_OR_UNIT.fullmatch(word)
-    if attached and letters["next"] and letters["next"].isdigit() and looks_scaled:
+    if word == "\ufffd":
+        raise AmbiguousNumber(f"the sign after {digits} is not UTF-8, and may be a scale. If not, add suffix: unit")
+    if attached and letters["next"] and letters["next"].isdigit() and (looks_scaled or word in ("h", "min")):
         raise AmbiguousNumber(f"{shown} has a digit after its letter. If that is a unit, add suffix: unit")
     if suffix is not None:
         return Scaled(_in_base_units(number, word, suffix))

@@ -4,7 +4,7 @@ A block is a header with its rows, including any that go on after a page break o
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -58,6 +58,8 @@ class Scanner:
         self._title = self._last_title = ""
         self._under_title = query.title is None
         self._line = 0
+        self._page_break = ""
+        """The text that last came between two rows of one block. It is likely to come again."""
         self._variables: list[str] = []
         """Tecplot's names, which hold for every later zone."""
         self.empty_title: int | None = None
@@ -71,32 +73,63 @@ class Scanner:
             yield from self._scan(_without_carriage_control(with_plain_bars(part.text[part.start : part.end])))
 
     def _scan(self, text: str) -> Iterator[Rows]:
-        at, size, lowered, mention = 0, _SHORTEST_RUN, None, -1
+        at = row_end = 0
+        lowered, mention = "", -1
         while at < len(text):
             block = self._block
-            if block and block.rows > 1 and not (self._gap.lines or self._gap.text or self._gap.blank):
-                end = text.rfind("\n", at, at + size) + 1
-                if end > at and (rows := block.take_run(text[at:end], self._line)):
-                    yield rows
-                    at, size, self._line = end, min(2 * size, _LONGEST_RUN), self._line + len(rows.cells)
-                    continue
-                if end <= at and size < _LONGEST_RUN and "\n" in text[at + size : at + 4 * size]:
-                    size *= 4
-                elif end > at and size > _SHORTEST_RUN and text.count("\n", at, end) > 4:
-                    size //= 4
-                    continue
+            if (
+                block
+                and block.rows > 1
+                and at == row_end
+                and not (self._gap.lines or self._gap.text or self._gap.blank)
+            ):
+                at = yield from self._take_runs(block, text, at)
+                row_end = at
             elif not block and at > mention and not self._is_near_a_header():
                 lowered = lowered or text.lower()
-                title = None if self._under_title else self._query.title
-                found = title.search(text, at) if title else None
-                mention = (found.start() if found else -1) if title else lowered.find(self._hint, at)
-                mention = len(text) if mention < 0 else mention
+                mention = self._next_mention(text, lowered, at)
                 if (start := text.rfind("\n", at, max(at, mention - _CONTEXT)) + 1) > at:
                     self._line, self._gap, at = self._line + text.count("\n", at, start), _Gap([]), start
+            if at == len(text):
+                return
             end = text.find("\n", at) + 1 or len(text)
             if rows := self._take(text[at:end].rstrip("\n"), text, end):
                 yield rows
+                if rows.block is block and 0 < row_end < at and not rows.fault:
+                    self._page_break = text[row_end - 1 : at]
+                row_end = end
             at, self._line = end, self._line + 1
+
+    def _take_runs(self, block: Block, text: str, at: int) -> Generator[Rows, None, int]:
+        """Take as many rows as can be taken in bulk, in runs that double in length. Returns where they end."""
+        size = _SHORTEST_RUN
+        while True:
+            page = (
+                text.find(self._page_break, max(0, at - 1), at + size + len(self._page_break))
+                if self._page_break
+                else -1
+            )
+            if at and page == at - 1:
+                after = page + len(self._page_break)
+                row = text[after : text.find("\n", after) + 1].rstrip("\n")
+                if not (row and block.fits(row, whole=True) and block.step_to(row).regular):
+                    return at
+                at, self._line = after, self._line + self._page_break.count("\n") - 1
+                continue
+            end = page + 1 if page >= 0 else text.rfind("\n", at, at + size) + 1 or text.find("\n", at) + 1
+            if end > at and (rows := block.take_run(text[at:end], self._line)):
+                yield rows
+                at, size, self._line = end, min(2 * size, _LONGEST_RUN), self._line + len(rows.cells)
+            elif size > _SHORTEST_RUN:
+                size //= 4
+            else:
+                return at
+
+    def _next_mention(self, text: str, lowered: str, at: int) -> int:
+        """Where the title or the name that is sought comes next, or the end."""
+        if self._under_title or self._query.title is None:
+            return mention if (mention := lowered.find(self._hint, at)) >= 0 else len(text)
+        return found.start() if (found := self._query.title.search(text, at)) else len(text)
 
     def _is_near_a_header(self) -> bool:
         near = self._hint_line is not None and self._line - self._hint_line < _LINES_KEPT
@@ -122,6 +155,8 @@ class Scanner:
             and (rows := self._block.take(line, self._line, text[end - 1] == "\n", adjoining=not gap.blank))
         ):
             self._gap = _Gap([])
+            if self.empty_title is not None and self.empty_title < self._block.line:
+                self._under_title, self.empty_title = False, None
             return rows
         else:
             return self._after_gap(line, text, end)
@@ -225,12 +260,16 @@ class Scanner:
             return not (names and step.back)
         if not block.layout.names and (self._query.title or gap.blank):
             return False
-        return (step.regular and not (layout and layout.title.count("("))) or (
-            step.forward and not (names or gap.blank)
-        )
+        return (step.regular and not (names and gap.blank)) or (step.forward and not (names or gap.blank))
 
     def _is_clearly_over(self, block: Block, layout: Layout | None, line: str) -> bool:
-        return bool(layout or self._query.title or (self._gap.blank and not block.step_to(line).forward))
+        """Whether rows of the same shape, which do not simply go on, surely belong to another table."""
+        step, blank, names = block.step_to(line), self._gap.blank, layout.names if layout else []
+        if names[:1] and names[:1] == block.layout.names[:1]:
+            return True
+        if step.forward and not blank and block.layout.names:
+            return False
+        return bool(self._query.title or (names and not step.regular) or (blank and not step.forward))
 
     def _open(self, layout: Layout, line: str, sample: str, *, whole: bool) -> Rows | None:
         above = self._gap.lines
@@ -238,7 +277,11 @@ class Scanner:
             self._block, self._under_title = None, False
             return None
         block = Block(self._query, layout, self._line, line, sample)
-        if block.is_doubtful and self._wanted is not None and not is_value(block.first_cell):
+        if (
+            block.is_doubtful
+            and self._wanted is not None
+            and not (is_value(block.first_cell) and (self._wanted in layout.names or not layout.title))
+        ):
             self._keep(line)
             return None
         if tecplot_names(above) and any(map(_NOT_BY_POINT.search, above)):
@@ -249,7 +292,7 @@ class Scanner:
         if block.is_doubtful and self._block and not self._block.is_doubtful:
             self._keep(line)
             return None
-        self._block, self._gap, self._hint_line = block, _Gap([]), None
+        self._block, self._gap, self._hint_line, self._page_break = block, _Gap([]), None, ""
         if names := tecplot_names(above):
             self._variables = ["VARIABLES = " + " ".join(f'"{name}"' for name in names)]
         if not block.is_doubtful or self._wanted is not None or layout.columns:

@@ -1,5 +1,6 @@
 """Go through a text file of any size in little memory, from its start or from its end."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ WHOLE = 16 << 20
 """A file of up to this many bytes is one stretch."""
 _STRETCH = 2 << 20
 _LOOK_AHEAD = 1 << 19
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def _line_start(file: BinaryIO, offset: int) -> int:
 
 def _decoded(data: bytes) -> str:
     text = data.decode("utf-8-sig", "replace")
+    text = _COLOUR.sub("", text) if "\x1b" in text else text
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

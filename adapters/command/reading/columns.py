@@ -14,7 +14,7 @@ from shoalmap.adapters.command.reading.values import Absent, Fault, Found, Inapp
 from shoalmap.study.errors import suggest
 from shoalmap.study.spec.reading import LOG, ReadRule, Window
 from shoalmap.study.tables.blocks import Block, Query, Rows, ShortRow
-from shoalmap.study.tables.cells import is_gap
+from shoalmap.study.tables.cells import Notation, is_gap
 from shoalmap.study.tables.numbers import AmbiguousNumber
 from shoalmap.study.tables.scales import read_scaled
 from shoalmap.study.tables.scanning import Scanner
@@ -28,6 +28,7 @@ class _Series:
 
     def __init__(self, block: Block, rule: ReadRule) -> None:
         self.block, self._rule = block, rule
+        self._notation = Notation.with_decimal(rule.decimal) if rule.decimal else block.notation
         self.values, self.lines, self.times = array("d"), array("q"), array("d")
         self.faults: dict[int, ValueError] = {}
         """By line."""
@@ -40,7 +41,7 @@ class _Series:
         cells, times = rows.cells, rows.times
         is_short = isinstance(rows.fault, ShortRow)
         self.cut = Fault(rows.fault, rows.line) if rows.fault and is_short else None
-        numbers = None if rows.fault and not is_short else self.block.notation.read_plain(cells)
+        numbers = None if rows.fault and not is_short else self._notation.read_plain(cells)
         if rows.fault and not is_short:
             numbers = [self._failed(rows.line, rows.fault)]
         elif numbers is None:
@@ -54,22 +55,20 @@ class _Series:
                 list(compress(cells, filled)),
                 list(compress(times, filled)),
             )
-            numbers = self.block.notation.read_plain(cells) or list(map(self._number, cells, lines))
+            numbers = self._notation.read_plain(cells) or list(map(self._number, cells, lines))
             self.final_gaps = filled[::-1].index(True)
         else:
             self.final_gaps = 0
         self.values.extend(numbers)
         self.lines.extend(lines)
         if times:
-            self.times.extend(self.block.notation.read_plain(times) or [self._time(cell, rows) for cell in times])
+            self.times.extend(self._notation.read_plain(times) or [self._time(cell, rows) for cell in times])
 
     def _read(self, cell: str) -> float:
-        cell, notation = cell.strip(), self.block.notation
-        if self._rule.decimal:
-            notation = type(notation)(frozenset(self._rule.decimal), frozenset(".,") - {self._rule.decimal})
+        cell = cell.strip()
         try:
             if not cell.startswith("*"):
-                return notation.read(cell)
+                return self._notation.read(cell)
         except AmbiguousNumber:
             raise Inapplicable(
                 f"in '{cell}' the mark may be a decimal mark, or one between thousands. "
@@ -113,9 +112,7 @@ class _Series:
         """Whether values stop before the rows do, in a column that is not just filled once, or now and then."""
         if len(self.values) == 1 and self.final_gaps > 2:
             return False
-        return (
-            self.final_gaps > 0 and 3 * (self.gaps - self.final_gaps) < len(self.values) + self.gaps - self.final_gaps
-        )
+        return self.final_gaps > 0 and self.gaps - self.final_gaps < max(2, len(self.values) / 2)
 
 
 def in_column(rule: ReadRule, path: Path) -> Found:
@@ -124,25 +121,31 @@ def in_column(rule: ReadRule, path: Path) -> Found:
     query = Query(rule.column, title, (rule.window.column or "") if rule.window else None)
     if path.stat().st_size > WHOLE and _may_start_at_the_end(rule):
         with suppress(Fault):
-            return _in_stretches(rule, query, path, list(islice(stretches(path, backward=True), 2))[::-1])
-    return _in_stretches(rule, query, path, stretches(path))
+            if blocks := _blocks(rule, query, list(islice(stretches(path, backward=True), 2))[::-1]):
+                return _values(rule, _chosen(rule, blocks))
+    if blocks := _blocks(rule, query, stretches(path)):
+        return _values(rule, _chosen(rule, blocks))
+    raise _why_no_column(rule, query, path)
 
 
 def _may_start_at_the_end(rule: ReadRule) -> bool:
     return rule.reduce == "last" and rule.block != "first" and (isinstance(rule.column, str) or rule.after is not None)
 
 
-def _in_stretches(rule: ReadRule, query: Query, path: Path, parts: Iterable[Stretch]) -> Found:
+def _blocks(rule: ReadRule, query: Query, parts: Iterable[Stretch]) -> list[_Series]:
     scanner = Scanner(query)
     blocks = _sound(list(_series(rule, scanner.scan(parts))), rule)
     misfit = scanner.misfit
     if misfit and misfit.fault and (not blocks or misfit.line > blocks[-1].block.line):
         raise Fault(misfit.fault, misfit.line)
-    if scanner.empty_title is not None and blocks and rule.block != "first":
+    if (
+        blocks
+        and scanner.empty_title is not None
+        and scanner.empty_title > blocks[-1].block.line
+        and rule.block != "first"
+    ):
         raise Fault(Absent(f"no rows follow the last '{rule.after}'"))
-    if not blocks:
-        raise _why_no_column(rule, query, path) if not isinstance(parts, list) else Fault(Absent())
-    return _values(rule, _chosen(rule, blocks))
+    return blocks
 
 
 def _series(rule: ReadRule, found: Iterable[Rows]) -> Iterator[_Series]:
@@ -168,11 +171,8 @@ def _chosen(rule: ReadRule, blocks: list[_Series]) -> list[_Series]:
     which = rule.block or ("last" if rule.after is not None else None)
     first, last = blocks[0].block, blocks[-1].block
     if rule.after is None and rule.block is None and len(blocks) > 1:
-        if isinstance(rule.column, int):
-            kinds = {(one.block.layout.width, *one.block.layout.names) for one in blocks}
-            is_mixed = len(kinds) > 1 or not first.layout.columns
-        else:
-            is_mixed = False
+        kinds = {(one.block.layout.width, *one.block.layout.names) for one in blocks}
+        is_mixed = isinstance(rule.column, int) and (len(kinds) > 1 or not first.layout.columns)
         where = f"{len(blocks)} tables have column {rule.column!r}, the first at line {first.line} and the last here"
         if is_mixed or len({one.block.layout.title for one in blocks} - {""}) > 1:
             raise Fault(
@@ -251,7 +251,7 @@ def _why_no_column(rule: ReadRule, query: Query, path: Path) -> Fault:
                 Inapplicable("the table has no header that fits its rows. Give the column's number, as in column: 2"),
                 tables[0].line,
             )
-        mend = suggest(name, names[:40]).rstrip(".?")
+        mend = suggest(name, names[:40])
         return Fault(Inapplicable(f"no column is named '{name}'. {mend}"), tables[0].line)
     under = "" if rule.after is None else f" under '{rule.after}'"
     return Fault(Absent(f"no rows of a column {rule.column!r}{under} are"))

@@ -19,7 +19,8 @@ _FIELD = re.compile(
     rf"(?>{NUMBER})(?=$|[\s,;|)\]%]|\.(?:\s|$)|[-+]\d*\.\d|\*\*|(?![EeDd](?![a-zA-Z]))[^\W\d])|[^\s,;|()\[\]=:]+"
 )
 _LEAD_IN = re.compile(
-    r"""(?:[\s=:"'>~\u2248]|\.{2,}(?!\d)|\.\s|-+>|(?:\([^()]*\)|\[[^\[\]]*\])(?=[\s.]*[=:])|[(\[][^\W\d][^()\[\]]*[)\]](?=\s+[-+.\d]))*"""
+    r"""(?:[-=]+>|[\s=:"'~\u2248]|\.{2,}(?!\d)|\.\s|(?:\([^()]*\)|\[[^\[\]]*\])(?=[\s.]*[=:]\s*(?:[-+.\d*]|(?i:nan|inf)))"""
+    r"""|[(\[][^\W\d][^()\[\]]*[)\]](?=\s+[-+.\d]))*"""
 )
 _WITH_COMMAS = re.compile(r"[-+]?\d+(?:\.\d{3})*(?:,\d+)+(?:\.\d+)?(?:[EeDd][-+]?\d+)?")
 _PLAIN = re.compile(r"[ \t=:]*([-+]?\d+\.?\d*(?:[Ee][-+]?\d+)?)(?:\s*$|,\s)")
@@ -31,16 +32,28 @@ class _Hit(NamedTuple):
     line: int
 
 
-def label_pattern(label: str) -> str:
-    """A pattern for `label` in which 'y =' does not match 'energy =', nor 'stress' 'stress_max'."""
+def label_pattern(label: str, joined: str | None = None) -> str:
+    """A pattern for `label` in which 'y =' does not match 'energy =', nor 'stress' 'stress_max'.
+
+    With `joined`, it does not follow that pattern either, and no bracket follows it.
+    """
     first, *rest = map(re.escape, label.split())
     # With the word first and the look-behind after it, the search can skip ahead.
-    start = first + (rf"(?<!\w{first})" if re.match(r"\s*\w", label) else "")
-    return r"[ \t]+".join([start, *rest]) + (r"(?!\w)" if re.search(r"\w\s*$", label) else "")
+    start = first + "".join(
+        f"(?<!{before}{first})" for before in (r"\w", joined) if before and re.match(r"\s*\w", label)
+    )
+    end = r"(?![\w(]|/\w)" if joined else r"(?!\w)"
+    return r"[ \t]+".join([start, *rest]) + (end if re.search(r"\w\s*$", label) else "")
 
 
 def after_label(rule: ReadRule, path: Path) -> Found:
-    pattern = re.compile(rf"{label_pattern(str(rule.after))}(?=(?:(?:.*\n){{{rule.lines_below}}}(.*))?)")
+    label, rest = str(rule.after), ".*" if rule.field or rule.lines_below else ".{0,500}"
+    alone, anywhere = (
+        re.compile(rf"{label_pattern(label, joined)}(?=(?:(?:.*\n){{{rule.lines_below}}}({rest}))?)")
+        for joined in (r"\w[-/.]", None)
+    )
+    # 'CD' is not the one in 'CL/CD' or 'CD(f)', if it also stands alone.
+    pattern = alone if next(_hits(alone, path, backward=rule.reduce == "last"), None) else anywhere
 
     def number(hit: _Hit) -> Scaled:
         if (found := _in_line(rule, hit.match[1] or "")) is None:
@@ -49,7 +62,7 @@ def after_label(rule: ReadRule, path: Path) -> Found:
             _refuse_a_block(rule, hit.match)
         return found
 
-    return _collect(rule, pattern, path, number, rule.lines_below)
+    return _collect(rule, pattern, path, number)
 
 
 def by_regex(rule: ReadRule, path: Path) -> Found:
@@ -64,23 +77,14 @@ def by_regex(rule: ReadRule, path: Path) -> Found:
             raise Inapplicable(
                 f"the group takes '{group}' from within a longer number. Let it take the whole, as (\\S+) does"
             )
-        text = group + beyond if is_open else group
-        if (
-            is_open
-            and re.fullmatch(r"[\d.]+", group)
-            and rule.decimal is None
-            and re.match(r",\d", beyond)
-            and "." in group
-        ):
-            text = group
-        found = _read(rule, text, commas_separate=False)
+        found = _read(rule, group + beyond if is_open else group, commas_separate="." in group and "," not in group)
         if found is None:
             raise Absent(
                 f"the regex finds '{group[:40]}', which is not a number," if group else "the regex finds an empty place"
             )
         return found
 
-    return _collect(rule, re.compile(str(rule.regex), re.MULTILINE), path, number, 0)
+    return _collect(rule, re.compile(str(rule.regex), re.MULTILINE), path, number)
 
 
 def _loses_its_start(match: re.Match[str], before: str) -> bool:
@@ -100,9 +104,7 @@ def _hits(pattern: re.Pattern[str], path: Path, *, backward: bool = False) -> It
             yield _Hit(match, line)
 
 
-def _collect(
-    rule: ReadRule, pattern: re.Pattern[str], path: Path, number: Callable[[_Hit], Scaled], below: int
-) -> Found:
+def _collect(rule: ReadRule, pattern: re.Pattern[str], path: Path, number: Callable[[_Hit], Scaled]) -> Found:
     found, units = Found(), set[str]()
     hits = _hits(pattern, path, backward=rule.reduce == "last")
     for hit in islice(hits, 1 if rule.reduce in ("first", "last") else None):
@@ -142,7 +144,7 @@ def _in_line(rule: ReadRule, line: str) -> Scaled | None:
     for field in islice(_FIELD.finditer(masked), (rule.field or 1) - 1, rule.field or 1):
         if rule.decimal is None and (rule.field or 1) > 1:
             _refuse_commas_among_spaces(line, field.end())
-        return _read(rule, line[field.start() :], commas_separate=rule.field is not None)
+        return _read(rule, line[field.start() :], commas_separate=rule.field is not None or line.startswith(","))
     return None
 
 
@@ -155,7 +157,7 @@ def _read(rule: ReadRule, text: str, *, commas_separate: bool) -> Scaled | None:
                 rf"[-+]?\d{{1,3}}(\{thousands}\d{{3}})+(\{rule.decimal}\d+)?", marked[0]
             ):
                 raise ValueError
-            number = Notation(frozenset(rule.decimal), frozenset(thousands)).read(marked[0])
+            number = Notation.with_decimal(rule.decimal).read(marked[0])
         except ValueError:
             raise Inapplicable(f"'{marked[0]}' is not a number whose decimal mark is '{rule.decimal}'") from None
         text = repr(number) + text[marked.end() :]
@@ -215,6 +217,10 @@ def _why_no_number(rule: ReadRule, match: re.Match[str], hits: Iterator[_Hit]) -
     )
     if match[1] is None or (not word and match.end(1) == len(match.string)):
         return absent
+    if not rule.field and re.match(
+        r"[\s=:]*(?:[-+] |[<>$\u20ac\xa3]=? ?|(?:np|numpy)\.\w+\(|(?:array|tensor)\(\[?)[-.\d]", line
+    ):
+        return Inapplicable(f"'{line.strip()[:40]}' is not a plain number. Make the label longer, or use a regex")
     is_assigned = label.endswith(("=", ":")) or bool(re.match(r"\s*[=:]", line))
     elsewhere = next((hit for hit in islice(hits, _OTHERS_TRIED) if _gives_number(rule, hit.match[1] or "")), None)
     if elsewhere:

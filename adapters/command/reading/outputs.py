@@ -75,7 +75,8 @@ def _read(name: str, rule: ReadRule, folder: Path, is_stale: IsStale) -> _Readin
             if isinstance(fault.cause, BrokenNumber):
                 raise Crash(f"output {name} {fault.cause}", kind=Kind.BAD_OUTPUT) from None
             if not isinstance(fault.cause, Absent):
-                raise StudyError(f"simulator.read.{name}: {_place(file, fault.line)}: {fault.cause}.") from None
+                why = str(fault.cause) + "." * (str(fault.cause)[-1] not in ".?")
+                raise StudyError(f"simulator.read.{name}: {_place(file, fault.line)}: {why}") from None
             # A cause holds no line number, so that runs which fail alike are counted together.
             absence = f"{fault.cause} in {file}"
             if rule.window is None or rule.reduce == "last":
