@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shoalmap.study.tables.cells import Notation, fold, is_gap
 from shoalmap.study.tables.headers import Heading, Layout
 from shoalmap.study.tables.numbers import BrokenNumber, parse_number
-from shoalmap.study.tables.rows import SPACES, count_words, is_value, loosen, part_touching, spans, split_row
+from shoalmap.study.tables.rows import SPACES, count_words, is_rule, is_value, loosen, part_touching, spans, split_row
 
 _NOT_IN_A_NUMBER = re.compile(r"[^-+.,:/\d\sEeDd]")
 _EXPONENT = re.compile(r"[EeDd][-+]\d+$")
@@ -177,7 +177,7 @@ class Block:
         words = count_words(cells) if self._separator == SPACES or len(cells) != width else 0
         step = self.step_to(line) if words > self._words or len(cells) != width else Step()
         is_next = step.regular or (step.forward and len(self._keys) < 2)
-        is_sentence = words > self._words + 1 and not is_value(cells[1])
+        is_sentence = words == len(cells) or (words > self._words + 1 and not is_value(cells[1]))
         if (words > self._words and not is_next) or is_sentence:
             return None
         if (
@@ -201,6 +201,20 @@ class Block:
         self._note(line, cells)
         times = () if self._time_at is None else [cells[self._time_at]]
         return Rows(self, number, [cells[self._at]], times, fault)
+
+    def take_odd(self, line: str, number: int, following: str) -> Rows | None:
+        """A row with a word for its first number. Unlike a line of totals, it has another row below it."""
+        cells = self._split(line)
+        is_row = self._separator != SPACES and len(cells) == self._width and cells != self.layout.names
+        if not (
+            is_row
+            and cells[self._at]
+            and is_value(cells[self._at])
+            and not is_rule(following)
+            and self.fits(following, whole=True)
+        ):
+            return None
+        return Rows(self, number, [cells[self._at]], () if self._time_at is None else [cells[self._time_at]])
 
     def _cut_short(self, cells: list[str]) -> BrokenNumber | None:
         """A file that ends within a number shows it, if the numbers above have exponents."""
@@ -293,7 +307,12 @@ class Block:
 
         firsts, wanted = column(0), column(self._at)
         leading = "".join(firsts)
-        if _NOT_IN_A_NUMBER.search("".join(wanted)) or "#" in leading or "--" in leading or not leading.strip():
+        if (
+            _NOT_IN_A_NUMBER.search("".join(wanted))
+            or "#" in leading
+            or "--" in leading
+            or not {"", "-"}.isdisjoint(firsts)
+        ):
             return None
         if (self._numbered and _NOT_IN_A_NUMBER.search(leading)) or (
             not self._numbered and self._separator == SPACES and not self._same_words(cells, stride)

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 from shoalmap.study.tables.cells import fold, unguard
 from shoalmap.study.tables.numbers import parse_number
-from shoalmap.study.tables.rows import COMMENT, MARKS, SPACES, count_words, group_sizes, is_value, spans, split_row
+from shoalmap.study.tables.rows import MARKS, SPACES, count_words, group_sizes, is_comment, is_value, spans, split_row
 
 _LINES_BETWEEN = 6
 """At most this many lines, comments aside, lie between a header and its first row."""
@@ -101,7 +101,7 @@ def find_layout(above: Sequence[str], row: str, wanted: str | None = None) -> La
     nearest, distance = None, 0
     for at in reversed(range(len(above))):
         header = above[at]
-        distance += not header.lstrip().startswith(COMMENT)
+        distance += not is_comment(header)
         if distance > _LINES_BETWEEN:
             break
         fitting = list(_layouts(header, row, wanted))
@@ -119,7 +119,7 @@ def find_layout(above: Sequence[str], row: str, wanted: str | None = None) -> La
 
 
 def _is_title(line: str) -> bool:
-    return not line.lstrip().startswith(COMMENT)
+    return not is_comment(line)
 
 
 def _only_units(layout: Layout) -> bool:
@@ -130,7 +130,7 @@ def _only_units(layout: Layout) -> bool:
 
 def _is_true_header(layout: Layout, line: str) -> bool:
     # Short names such as `time F` pass for units, but units in a comment are bracketed.
-    bare_comment = line.lstrip().startswith(COMMENT) and not re.search(r"[(\[]", line)
+    bare_comment = is_comment(line) and not re.search(r"[(\[]", line)
     return sum(len(cells) for name, cells in layout.columns if name) == layout.width and (
         bare_comment or not _only_units(layout)
     )

@@ -9,8 +9,9 @@ from shoalmap.study.tables.numbers import parse_number
 SPACES = " "
 """As a separator, any run of spaces and tabs."""
 MARKS = ";|\t,"
-COMMENT = ("#", "%", "!", "//", "@")
 
+
+_COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|[%!@]|//)")  # #N/A and #REF! are cells.
 _RULE = re.compile(r"[-=_+|:;,~\s\u2500-\u257f]*")
 _STARTS_AS_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d|\*\*")
 # Fields of fixed width touch where a number is negative, or too wide and so replaced by stars.
@@ -22,6 +23,10 @@ _GROUP = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|(?:[^\s()\[\]]+,\s+)*[^\s()\[\]]+"
 def is_rule(line: str) -> bool:
     """Whether the line is empty, or holds nothing but dashes, bars and the like."""
     return _RULE.fullmatch(line) is not None
+
+
+def is_comment(line: str) -> bool:
+    return _COMMENT.match(line) is not None
 
 
 def is_value(cell: str) -> bool:

@@ -6,15 +6,14 @@ A block is a header with its rows, including any that go on after a page break o
 import re
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from shoalmap.study.tables.blocks import Block, Query, Rows, UnclearTable
 from shoalmap.study.tables.headers import Layout, find_layout, tecplot_names, uncommented
 from shoalmap.study.tables.rows import (
-    COMMENT,
     MARKS,
     SPACES,
     count_words,
+    is_comment,
     is_rule,
     is_value,
     split_row,
@@ -147,7 +146,7 @@ class Scanner:
             gap.blank = True
         elif not (self._block or self._under_title) or _PAGE_BREAK.search(line.lstrip("\f")):
             self._keep(line)
-        elif line.lstrip().startswith(COMMENT) or _REMARK.match(line):
+        elif is_comment(line) or _REMARK.match(line):
             self._keep(line, is_text=False)
         elif (
             not (gap.lines or gap.text)
@@ -157,6 +156,8 @@ class Scanner:
             self._gap = _Gap([])
             if self.empty_title is not None and self.empty_title < self._block.line:
                 self._under_title, self.empty_title = False, None
+            return rows
+        elif self._block and not gap.text and (rows := self._block.take_odd(line, self._line, _next_row(text, end))):
             return rows
         else:
             return self._after_gap(line, text, end)
@@ -223,12 +224,11 @@ class Scanner:
             count_words(split_row(line, mark)) <= line.count(mark) for mark in MARKS if mark in line
         ):
             return None
-        if not is_value(cells[0]):
-            following = next((one for one in islice(text[end : end + 4096].split("\n"), 4) if not is_rule(one)), "x")
-            others = split_row(following, separator)
-            if len(others) == len(cells) and is_value(others[0]):
-                return None  # A header with numbers for names.
         layout = find_layout(above, line, wanted)
+        if not is_value(cells[0]) and not (layout and layout.separator != SPACES and all(layout.names)):
+            others = split_row(_next_row(text, end), separator)
+            if len(others) == len(cells) and others[0] and is_value(others[0]):
+                return None  # A header with numbers for names.
         if wanted is not None:
             return layout
         if layout and 2 * words <= len(cells) + 2 * (separator != SPACES):
@@ -322,6 +322,10 @@ class Scanner:
 def _without_carriage_control(text: str) -> str:
     """Where a 1 in the first column starts each page, a 0 there only spaces the lines, as in Nastran's output."""
     return text.replace("\n0 ", "\n  ") if "PAGE" in text and re.search(r"\n1 .* PAGE +\d+ *\n", text) else text
+
+
+def _next_row(text: str, start: int) -> str:
+    return next((line for line in text[start : start + 4096].split("\n", 4)[:4] if not is_rule(line)), "")
 
 
 def _separator_of(line: str) -> str:

@@ -16,10 +16,10 @@ from shoalmap.study.errors import StudyError
 from shoalmap.study.tables.cells import fold
 from shoalmap.study.tables.headers import Heading, is_units, split_header, tecplot_names
 from shoalmap.study.tables.rows import (
-    COMMENT,
     MARKS,
     SPACES,
     count_words,
+    is_comment,
     is_rule,
     split_row,
     with_plain_bars,
@@ -96,7 +96,7 @@ def _spaced_headers(head: list[str]) -> list[Row]:
     width, headers = 0, []
     for number, line in reversed(list(enumerate(head, 1))):
         cells = split_row(line, SPACES)
-        if len(cells) > count_words(cells) and not (is_rule(line) or line.lstrip().startswith(COMMENT)):
+        if len(cells) > count_words(cells) and not (is_rule(line) or is_comment(line)):
             width = len(cells)
         else:
             names = split_header(line, width)
@@ -107,11 +107,7 @@ def _spaced_headers(head: list[str]) -> list[Row]:
 def _spaced_rows(place: str, header: Row, lines: Iterable[str]) -> Iterator[Row]:
     width = len(header[1])
     for number, line in enumerate(lines, header[0] + 1):
-        if (
-            is_rule(line)
-            or line.lstrip().startswith(COMMENT)
-            or (header[1][0] in line and split_header(line, width) == header[1])
-        ):
+        if is_rule(line) or is_comment(line) or (header[1][0] in line and split_header(line, width) == header[1]):
             continue
         cells = [cell.strip(_PADDING) for cell in (line.split() if is_units(line) else split_row(line, SPACES))]
         if len(cells) == 1 < width:

@@ -79,6 +79,8 @@ class _Series:
         if marked := re.match(r"[-+]?[\d.]+,[\d.,]+", cell):
             cell = repr(self._read(marked[0])) + cell[marked.end() :] if marked[0] != cell else ""
         number = read_scaled(cell, self._rule.suffix)
+        if number is None and re.match(r"\W+\d", cell):
+            raise Inapplicable(f"the cell '{cell[:40]}' is not a plain number. Read it with a regex")
         if number is None:
             self.words += 1
             raise Absent(f"column {self._rule.column!r} holds '{cell[:40]}', not a number,")
