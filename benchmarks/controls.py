@@ -8,10 +8,13 @@ machine, and again with an outage that fails some number of attempts in a row.
 
 import argparse
 import json
+import string
 import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import compress, product
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +32,8 @@ from shoalmap.study.spec.loading import StudyFile
 from shoalmap.study.spec.study import Study
 
 RUNS = 100
+SIZES = (30, RUNS)
+LENGTHS = (1, 2, 4, 8, 16)
 SUCCESS = Outcome(Status.OK, outputs={"y": 1.0}, log_tail="solving\ny = 1.0")
 CRASH = Outcome(Status.CRASHED, "exit code 1", log_tail="solving\nthe residual grew to 1e9", kind=Kind.EXIT)
 OUTAGE = Outcome(Status.CRASHED, "exit code 1", log_tail="the token broker on hub7 hung up", kind=Kind.EXIT)
@@ -72,6 +77,14 @@ def _studies(seed: int) -> Iterator[tuple[str, dict[str, Any], int, Callable[[di
         yield f"optimise {name}", {"inputs": inputs, "minimize": "y", "start": start}, 1, simulate
 
 
+def _cause(name: str, point: dict[str, Any]) -> str:
+    """Real solvers crash in several ways: here, one for each constraint, or for each half of a map."""
+    goal, problem = name.split()
+    if goal == "map":
+        return "a" if point["x0"] > np.mean(list(MAPS[problem].inputs["x0"].values())) else "b"
+    return string.ascii_lowercase[np.argmax(OPTIMA[problem].evaluate(np.array(list(point.values())))[1:] > 0)]
+
+
 def _make_runs(seeds: int) -> Iterator[dict[str, Any]]:
     for seed in range(seeds):
         for name, keys, batch, simulate in _studies(seed):
@@ -81,7 +94,12 @@ def _make_runs(seeds: int) -> Iterator[dict[str, Any]]:
                 for point in points:
                     learner.tell(point, outputs := simulate(point))
                     ran.append(outputs is not None)
-            yield {"name": name, "keys": keys, "rounds": rounds, "ran": ran}
+            causes = [_cause(name, point) for points in rounds for point in points]
+            yield {"name": name, "keys": keys, "rounds": rounds, "ran": ran, "causes": causes}
+
+
+def _crash(cause: str) -> Outcome:
+    return replace(CRASH, log_tail=f"{CRASH.log_tail} in part {cause}")
 
 
 def _score(made: dict[str, Any], rounds: Rounds, down: range, outage: Outcome) -> Counter[str]:
@@ -89,12 +107,14 @@ def _score(made: dict[str, Any], rounds: Rounds, down: range, outage: Outcome) -
 
     def simulate(record: Record) -> Outcome:
         calls.append(record.id)
-        return outage if len(calls) in down else SUCCESS if record.is_control or ran[record.id - 1] else CRASH
+        if len(calls) in down:
+            return outage
+        return SUCCESS if record.is_control or ran[record.id - 1] else _crash(made["causes"][record.id - 1])
 
     with tempfile.TemporaryDirectory() as scratch:
         finished = play(Path(scratch), made["keys"], rounds, simulate).finished
     wrong = sum(ran[run - 1] for run in finished.crashes)
-    return Counter(studies=1, runs=len(finished), extra=len(calls) - len(finished), wrong=wrong, spoilt=bool(wrong))
+    return Counter(runs=len(finished), extra=len(calls) - len(finished), spoilt=bool(wrong))
 
 
 def main(seeds: int, keep: Path | None) -> None:
@@ -105,19 +125,20 @@ def main(seeds: int, keep: Path | None) -> None:
     sound, outages = defaultdict(Counter), defaultdict(Counter)
     for made in studies:
         sizes = np.cumsum([len(points) for points in made["rounds"]])
-        for runs in (30, RUNS):
-            rounds = made["rounds"][: np.searchsorted(sizes, runs) + 1]
-            sound[f"{made['name']}, {runs} runs"] += _score(made, rounds, range(0), OUTAGE)
-        for words, outage in (("new words", OUTAGE), ("the crashes' own words", CRASH)):
-            for length in (1, 2, 4, 8, 16):
-                first = int(random.integers(1, len(made["ran"])))
-                outages[f"{length} attempts, {words}"] += _score(made, rounds, range(first, first + length), outage)
-    print("| Without an outage | Runs | Added |\n|---|---|---|")
-    for name, count in [*sound.items(), ("all", sum(sound.values(), Counter()))]:
-        print(f"| {name} | {count['runs']} | {count['extra'] / count['runs']:.1%} |")
-    print("\n| The outage | Studies | With a wrong label | Wrong labels | Attempts added |\n|---|---|---|---|---|")
-    for name, count in outages.items():
-        print(f"| {name} | {count['studies']} | {count['spoilt']} | {count['wrong']} | {count['extra']} |")
+        usual = _crash(Counter(compress(made["causes"], np.logical_not(made["ran"]))).most_common(1)[0][0])
+        for runs in SIZES:
+            last = np.searchsorted(sizes, runs)
+            rounds = made["rounds"][: last + 1]
+            sound[made["name"].split()[0], runs] += _score(made, rounds, range(0), OUTAGE)
+            for (words, outage), length in product({"New words": OUTAGE, "A real crash's": usual}.items(), LENGTHS):
+                first = int(random.integers(1, sizes[last]))
+                outages[words, runs, length] += _score(made, rounds, range(first, first + length), outage)
+    for (goal, runs), count in sound.items():
+        print(f"No outage, {goal}, {runs} runs: {count['extra'] / count['runs']:.1%} more attempts")
+    print(f"\nOf {len(studies)} studies, those left with a wrong label:\n")
+    print("| The outage's words | Runs |", *(f"{length} |" for length in LENGTHS))
+    for words, runs in dict.fromkeys(key[:2] for key in outages):
+        print(f"| {words} | {runs} |", *(f"{outages[words, runs, length]['spoilt']} |" for length in LENGTHS))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from shoalmap.study.spec.study import Study
 
 @dataclass(frozen=True)
 class DoubtSettings:
-    startling: float = 2e-3
+    startling: float = 5e-3
     """Crashes less likely than this are always checked. Each needless check past the allowance divides it by 10."""
     unlikely: float = 0.1
     """Crashes less likely than this are checked while the allowance lasts."""

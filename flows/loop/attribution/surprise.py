@@ -60,11 +60,10 @@ class Surprises:
             within = Counter(line for run in doubtful for line in self._lines[run])
             new = [run for run in doubtful if any(within[line] == self._printed[line] for line in self._lines[run])]
             if new:
-                # Good and Turing: new wording is about as likely as wording that was seen just once.
-                factor = min((unique + 1) / (len(self._lines) - len(new) + 1), 1.0)
-                yield replace(self._of(new, factor), newly_worded=True)
+                # Only its own streak has this wording. Where many wordings are seen just once, one more is no surprise.
+                yield replace(self._of(new, max(unique, 1), np.isin(self._runs, new)), newly_worded=True)
             if len(new) < len(doubtful):
-                yield self._of(doubtful, 1 / self._settings.familiar_outage)
+                yield self._of(doubtful, 1 / self._settings.familiar_outage, self._crashed)
 
     def out_of_place(self, open_to_doubt: set[int], confirmed: set[int]) -> Iterator[Surprise]:
         """For each wording whose crashes lie among successes, as those of one bad node or of a brief outage do."""
@@ -73,24 +72,24 @@ class Surprises:
             alike[lines].append(run)
         for runs in alike.values():
             if confirmed.isdisjoint(runs) and (some := [run for run in runs if run in open_to_doubt]):
-                found = [self._of([run], 1.0) for run in some[-20:]]
+                found = [self._of([run], 1.0, self._crashed) for run in some[-20:]]
                 if np.median([surprise.chance for surprise in found]) < self._settings.scattered:
                     yield min(found, key=lambda surprise: surprise.chance)
 
-    def _of(self, crashes: list[int], factor: float) -> Surprise:
-        """Each crash is judged by the other runs, and by those of `crashes` that came before it."""
+    def _of(self, crashes: list[int], factor: float, alike: np.ndarray) -> Surprise:
+        """The chance that each is among the `alike` runs, going by the others and by those of `crashes` before it."""
         known = np.ones(len(self._runs), bool)
         places = [self._place[run] for run in crashes]
         known[places] = False
-        alone = [self._chance(place, known) for place in places]
+        alone = [self._chance(place, known, self._crashed) for place in places]
         in_turn = []
         for place in places:
-            in_turn.append(self._chance(place, known))
+            in_turn.append(self._chance(place, known, alike))
             known[place] = True
         return Surprise(factor * math.prod(in_turn), crashes[int(np.argmin(alone))])
 
-    def _chance(self, place: int, known: np.ndarray) -> float:
-        crashed = self._crashed[known]
+    def _chance(self, place: int, known: np.ndarray, alike: np.ndarray) -> float:
+        crashed = alike[known]
         share = (crashed.sum() + 1) / (len(crashed) + 2)
         if not crashed.any():
             return float(share)
