@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
@@ -14,6 +15,7 @@ from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.acquisitions.models import Models, Searches
 from shoalmap.acquisitions.results import Best, CrossValidation, Result, Verdict, WarningSign
 from shoalmap.acquisitions.settings import Settings
+from shoalmap.acquisitions.stand_ins import StandIns
 from shoalmap.acquisitions.strategies import check_strategy
 from shoalmap.acquisitions.threads import one_thread
 from shoalmap.study.errors import StudyError, suggest
@@ -50,6 +52,7 @@ class Learner:
         self._runs: list[tuple[Point, dict[str, float] | None, float | None]] = []
         self._pending: list[Point] = []
         self._searches: Searches = {}
+        self._stand_ins: StandIns | None = None
         self._strategy = check_strategy(problem)(self.goal)
 
     @cached_property
@@ -66,7 +69,12 @@ class Learner:
             {name: np.array([outputs.get(name, np.nan) for outputs in given]) for name in names},
             np.array([seconds for _, _, seconds in self._runs], float),
         )
-        return goal_of(self.problem)(Models(data, self.settings, self._searches))
+        before, self._stand_ins = self._stand_ins, StandIns(data)
+        goal = goal_of(self.problem)(Models(self._stand_ins.as_crashes(), self.settings, self._searches))
+        if before and self._stand_ins.revises(before):
+            self._searches.clear()
+            self._strategy = type(self._strategy)(goal)
+        return goal
 
     @property
     def history(self) -> Dataset:
@@ -105,7 +113,8 @@ class Learner:
         if not n:
             return []
         space = self.problem.space
-        rows = self._strategy.choose(self.goal, space.encode(self._pending), n)
+        goal = self.goal  # First, since it may start the strategy afresh.
+        rows = self._strategy.choose(goal, space.encode(self._pending), n)
         points = space.decode(rows)
         if self.problem.start is not None:
             # Decoding would change the last digits of what the user typed.
@@ -118,7 +127,7 @@ class Learner:
     def predict(
         self, points: "Points", confidence: float | None = None, outputs: Sequence[str] | None = None
     ) -> "pd.DataFrame":
-        """For each point: p_runs, p_feasible, feasible, and NAME and NAME_sd for each of `outputs`, by default all.
+        """For each point: p_runs, p_feasible, feasible, NAME and NAME_sd for `outputs` (by default all), in_bounds.
 
         With a `confidence`, the column `safe` marks the conservative region: each point in it is at least that sure.
         """
@@ -150,7 +159,7 @@ class Learner:
     def warning_sign(self) -> WarningSign | None:
         """The output that the crash model learns from, if one has proved useful."""
         with one_thread():
-            return self.goal.models.warning_sign()
+            return self.goal.models.tested_warning_sign()
 
     def stop_reason(self) -> str | None:
         """Why no more runs are needed, or None if they are."""
@@ -167,7 +176,8 @@ class Learner:
     def result(self, run_ids: Sequence[int] | None = None) -> Result:
         """The answer to the study's goal, as `status` gives it. Runs count from 1 unless `run_ids` numbers them."""
         with one_thread():
-            return self.goal.result(run_ids or range(1, len(self._runs) + 1))
+            result = self.goal.result(run_ids or range(1, len(self._runs) + 1))
+        return replace(result, lines=[*result.lines, *self._stand_ins.notes()]) if self._stand_ins else result
 
     def verdict(self) -> Verdict:
         """How sure that answer is, and whether more runs are worth it."""

@@ -5,7 +5,8 @@ size below, which a resumed study repeats exactly. So remembering that search sa
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,16 +15,21 @@ import numpy as np
 from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.results import CrossValidation, WarningSign
 from shoalmap.acquisitions.settings import Settings
+from shoalmap.acquisitions.stand_ins import tamed
 from shoalmap.study.space.space import Array, Space
+from shoalmap.surrogates.arrays import chunks
 
 # scikit-learn takes seconds to load, and the first design does not need it.
 if TYPE_CHECKING:
+    from shoalmap.acquisitions.outputs import OutputPosterior
     from shoalmap.surrogates.classifier import GPClassifier
     from shoalmap.surrogates.conditions import Feasibility
     from shoalmap.surrogates.regressor import GPRegressor
 
-Searches = dict[str | None, tuple[int, Any]]
-"""For each output, and None for the classifier: the size of the latest search, and the estimator fitted there."""
+Searches = dict[Hashable, tuple[Hashable, Any]]
+"""For each output, and None for the classifier: what the latest search saw, and the estimator fitted there."""
+EARLIER = ("earlier",)
+"""Its key for the models of the earlier runs."""
 
 
 def search_size(count: int, growth: float) -> int:
@@ -39,7 +45,7 @@ class Models:
 
     def __init__(self, data: Dataset, settings: Settings, searches: Searches) -> None:
         self.problem, self.data, self.settings, self._searches = data.problem, data, settings, searches
-        self.fitted: dict[str | None, Any] = {}
+        self.fitted: dict[Hashable, Any] = {}
 
     @property
     def classifier(self) -> "GPClassifier":
@@ -59,7 +65,7 @@ class Models:
         if name not in self.fitted:
             from shoalmap.surrogates.regressor import GPRegressor
 
-            values, limit, settings = self.data.outputs[name], self.problem.limits.get(name), self.settings
+            values, limit, settings = tamed(self.data, name), self.problem.limits.get(name), self.settings
             seen = np.isfinite(values)
             levels = [level for level in (limit.min, limit.max) if level is not None] if limit else []
             estimator = GPRegressor(levels=levels, origins=_origins(self.problem.space), settings=settings.regressor)
@@ -67,6 +73,26 @@ class Models:
             size = max(search_size(seen.sum(), settings.search_growth), early)
             self._fit(name, estimator, size, self.data.rows[seen], values[seen])
         return self.fitted[name]
+
+    def output_at(self, name: str, rows: Array) -> "OutputPosterior":
+        from shoalmap.acquisitions.outputs import OutputPosterior
+
+        return OutputPosterior(self.regressor(name), rows)
+
+    @property
+    def earlier(self) -> "Models":
+        """The models of the first half or so of the runs. They change only now and then, so they are remembered."""
+        size = search_size(int(self.settings.calibration.earlier_share * len(self.data)), self.settings.search_growth)
+        seen = size, tuple(self.data.outputs)
+        if EARLIER not in self._searches or self._searches[EARLIER][0] != seen:
+            self._searches[EARLIER] = seen, Models(self.data.take(np.arange(size)), self.settings, {})
+        return self._searches[EARLIER][1]
+
+    def classifier_after(self, more: Dataset) -> "GPClassifier":
+        """The classifier once it has seen `more`, which begins with these runs, with no new search."""
+        if len(more) not in self.fitted:
+            self.fitted[len(more)] = self.classifier.updated(more.rows, more.ran, more.columns(more.sign_names))
+        return self.fitted[len(more)]
 
     @cached_property
     def feasibility(self) -> "Feasibility":
@@ -77,18 +103,27 @@ class Models:
         crashes = [Succeeds(self.classifier, problem.min_success)] if not problem.limits or not ran.all() else []
         names = problem.limits if ran.any() else ()
         return Feasibility(
-            [*crashes, *(Within(self.regressor(name), *self._bounds[name], problem.replicates) for name in names)]
+            [*crashes, *(Within(self.regressor(name), *self.bounds[name], problem.replicates) for name in names)]
         )
 
-    def p_feasible(self, rows: Array, reliable: Array | None = None) -> Array:
-        """The product over the limits and `reliable`, the second answer of `success`."""
-        reliable = self.success(rows)[1] if reliable is None else reliable
-        return np.prod([reliable, *(self.limit_probability(name, rows) for name in self.problem.limits)], axis=0)
+    def p_feasible(self, rows: Array) -> Array:
+        """As the models have it, before `Calibration` widens it."""
+        chances = [self.limit_probability(name, rows) for name in self.problem.limits]
+        return np.prod([self.success(rows)[1], *chances], axis=0)
 
     def warning_sign(self) -> WarningSign | None:
         names = self.data.sign_names
         found = self.classifier.warning_sign() if names and not self.data.ran.all() else None
         return WarningSign(names[found.column], found.crashes_below, found.level) if found else None
+
+    def tested_warning_sign(self) -> WarningSign | None:
+        """With the share of runs that its rule calls rightly. Where a run did not give the output, its model does."""
+        if not (sign := self.warning_sign()):
+            return None
+        values = self.data.outputs[sign.output]
+        values = np.where(np.isnan(values), self.regressor(sign.output).predict(self.data.rows), values)
+        right = (values < sign.level if sign.crashes_below else values > sign.level) != self.data.ran
+        return replace(sign, hit_rate=float(right.mean()))
 
     def held_out(self, outputs: Sequence[str]) -> CrossValidation:
         data, means, sds = self.data, {}, {}
@@ -108,13 +143,25 @@ class Models:
         runs, reliable = self.classifier.success(rows, self.problem.min_success)
         return 1 - self._can_crash * (1 - runs), 1 - self._can_crash * (1 - reliable)
 
+    def success_if_known(self, rows: Array) -> Array:
+        """The probability that one run succeeds if the crash model's best guess is exact: what is left is chance."""
+        if self.data.ran.all():
+            return np.ones(len(rows))
+        models, weights = self.classifier.models_, self.classifier.weights_
+        each = [[one.p_runs(one.at(part).mean, np.zeros(len(part))) for one in models] for part in chunks(rows)]
+        # Hypotheses that disagree are doubt, not chance, so each is folded onto the likelier side.
+        chances = np.hstack(each)
+        luck = weights @ np.minimum(chances, 1 - chances)
+        return np.where(weights @ chances > 0.5, 1 - luck, luck)
+
     def limit_probability(self, name: str, rows: Array) -> Array:
         if not self.data.ran.any():
             return np.full(len(rows), 0.5)
-        return self.regressor(name).probability_within(rows, *self._bounds[name])
+        return self.regressor(name).probability_within(rows, *self.bounds[name])
 
     @cached_property
-    def _bounds(self) -> dict[str, tuple[float, float]]:
+    def bounds(self) -> dict[str, tuple[float, float]]:
+        """The range of each limited output, once a run has succeeded."""
         return {
             name: (-self._past_ties(name, -limit.lower, -1), self._past_ties(name, limit.upper, 1))
             for name, limit in self.problem.limits.items()
@@ -146,8 +193,10 @@ class Models:
         return float(evidence / (1 + evidence))
 
     def _fit(self, key: str | None, estimator: Any, size: int, *columns: Any) -> None:
-        if key not in self._searches or self._searches[key][0] != size:
-            self._searches[key] = size, estimator.fit(*(column[:size] for column in columns))
+        # A later run can change how an earlier stand-in is drawn in.
+        seen = tuple(column[:size].tobytes() for column in columns)
+        if key not in self._searches or self._searches[key][0] != seen:
+            self._searches[key] = seen, estimator.fit(*(column[:size] for column in columns))
         searched = self._searches[key][1]
         self.fitted[key] = searched if size == len(columns[0]) else searched.updated(*columns)
 

@@ -5,11 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.study.errors import StudyError
 from shoalmap.study.space.space import Array, Space
+from shoalmap.surrogates.arrays import SAME, Mask
 
 Points: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]]
 BLOCK = 65_536
@@ -18,25 +18,26 @@ BLOCK = 65_536
 def predictions(goal: Goal, points: Points, confidence: float | None, outputs: Sequence[str]) -> pd.DataFrame:
     frame, blocks = _frame(goal.problem.space, points), []
     for start in range(0, max(len(frame), 1), BLOCK):
-        rows, allowed = _encode(goal.problem.space, frame.iloc[start : start + BLOCK])
-        p_runs, reliable = goal.models.success(rows)
-        p_feasible = goal.models.p_feasible(rows, reliable) * allowed
-        columns: dict[str, Any] = {"p_runs": p_runs, "p_feasible": p_feasible, "feasible": p_feasible > 0.5}
+        rows, allowed, in_bounds = _encode(goal.problem.space, frame.iloc[start : start + BLOCK])
+        chances = goal.calibration.chances(rows)
+        p_feasible = chances.p_feasible * allowed
+        columns: dict[str, Any] = {"p_runs": chances.p_runs, "p_feasible": p_feasible, "feasible": p_feasible > 0.5}
         if confidence is not None:
-            columns["safe"] = p_feasible >= goal.safe_level(confidence)
+            columns["safe"] = (chances.assured >= confidence) & allowed & in_bounds
         for name in outputs:
             mean, sd = goal.models.regressor(name).predict(rows, return_std=True)
             # An output must not hide a column of ours, whatever it is called.
-            label = f"{name}_output" if name in columns else name
-            columns[label], columns[f"{label}_sd"] = mean, sd
-        blocks.append(pd.DataFrame(columns))
+            label = f"{name}_output" if name in (*columns, "in_bounds") else name
+            columns[label], columns[f"{label}_sd"] = mean, sd * goal.calibration.output_widening(name)
+        blocks.append(pd.DataFrame(columns | {"in_bounds": in_bounds}))
     return pd.concat(blocks).set_axis(frame.index)
 
 
 def limit_probabilities(goal: Goal, points: Points) -> pd.DataFrame:
     frame = _frame(goal.problem.space, points)
-    rows, _ = _encode(goal.problem.space, frame)
-    return pd.DataFrame({name: goal.models.limit_probability(name, rows) for name in goal.problem.limits}, frame.index)
+    rows = _encode(goal.problem.space, frame)[0]
+    chances = {name: goal.calibration.limit_probability(name, rows) for name in goal.problem.limits}
+    return pd.DataFrame(chances, frame.index)
 
 
 def _frame(space: Space, points: Points) -> pd.DataFrame:
@@ -51,8 +52,8 @@ def _frame(space: Space, points: Points) -> pd.DataFrame:
     return frame
 
 
-def _encode(space: Space, frame: pd.DataFrame) -> tuple[Array, NDArray[np.bool_]]:
-    """The rows, and where the rules hold."""
+def _encode(space: Space, frame: pd.DataFrame) -> tuple[Array, Mask, Mask]:
+    """The rows, where the rules hold, and where every input is within its bounds."""
     columns = {
         name: frame[name] if space.inputs[name].choices else pd.to_numeric(frame[name], errors="coerce").astype(float)
         for name in space.columns
@@ -65,4 +66,4 @@ def _encode(space: Space, frame: pd.DataFrame) -> tuple[Array, NDArray[np.bool_]
             raise StudyError(
                 f"point {frame.index[bad[0]]}: found {found!r}, which is not a value of the input '{name}'."
             )
-    return rows, space.allowed_columns(columns)
+    return rows, space.allowed_columns(columns), (np.abs(rows - 0.5) <= 0.5 + SAME).all(axis=1)

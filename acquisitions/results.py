@@ -39,6 +39,8 @@ class WarningSign:
     output: str
     crashes_below: bool
     level: float
+    hit_rate: float | None = None
+    """The share of the study's runs for which that rule is right."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,11 @@ class Best:
     """Its place among the runs told."""
     point: Point
     outputs: Mapping[str, float]
-    """Averaged over the point's surviving replicates."""
+    """Averaged over the point's surviving replicates or, where noisy, the model's estimates."""
     runs: int
     successes: int
+    estimated: Mapping[str, float] = field(default_factory=dict)
+    """The outputs that are the model's estimates, each with its standard error."""
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,18 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.design import allowed_sample, farthest
+from shoalmap.acquisitions.map_validation import plan_map, score_map
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.results import Best, Result, Verdict
+from shoalmap.acquisitions.sampling import Plan
 from shoalmap.acquisitions.validation import Validation
 from shoalmap.study.words import percent
 from shoalmap.surrogates.arrays import Array, distinct
 
 if TYPE_CHECKING:
+    from shoalmap.acquisitions.calibration import Calibration
     from shoalmap.acquisitions.goals.nodes import IntegrationNodes
 
 LEAST_ERROR = 1e-4  # The integration nodes cannot resolve less.
@@ -62,6 +66,12 @@ class Goal(ABC):
         return place_nodes(self.problem.space, self.models.feasibility, self.settings.nodes, self.models.random(0))
 
     @cached_property
+    def calibration(self) -> "Calibration":
+        from shoalmap.acquisitions.calibration import Calibration
+
+        return Calibration(self.models, lambda: self.nodes.uniform)
+
+    @cached_property
     def validation(self) -> Validation:
         return Validation(self.models)
 
@@ -70,13 +80,19 @@ class Goal(ABC):
         met = self.data.met
         if not met.any() or met.all() or len(self.data.pooled) < self.problem.space.dimension + 2:
             return None
-        return min(max(self.nodes.error, LEAST_ERROR), 1.0)
+        return min(max(self.calibration.error.expected, LEAST_ERROR), 1.0)
 
-    def safe_level(self, confidence: float) -> float:
-        """The least p_feasible in the conservative region. It holds even if the models are somewhat too sure."""
-        from scipy.special import ndtr, ndtri
+    def checks(self, pending: Array, count: int, random: np.random.Generator) -> Array:
+        """Up to `count` rows that must be run to test the answer before the study may stop."""
+        return pending[:0]
 
-        return max(confidence, float(ndtr(self.settings.safety * ndtri(confidence))))
+    def plan_validation(self, count: int, random: np.random.Generator) -> Plan:
+        """`count` fresh points on which to test the answer, and what it claims of them. By default, the map's."""
+        return plan_map(self, count, random)
+
+    def score_validation(self, plan: Plan, fresh: Dataset) -> Result:
+        """`fresh` has a row for each point of `plan`, replicates pooled. Today's models have seen them: use none."""
+        return score_map(plan, fresh)
 
     def safe_rows(self, count: int, confidence: float) -> Array:
         """Up to `count` rows spread over the conservative region."""
@@ -85,7 +101,7 @@ class Goal(ABC):
         rows, safe = told[space.allowed(told)], told[:0]
         for _ in range(20):
             rows = np.vstack([rows, allowed_sample(space, 4096 + 2 * count, random)])
-            safe = np.vstack([safe, rows[self.models.p_feasible(rows) >= self.safe_level(confidence)]])
+            safe = np.vstack([safe, rows[self.calibration.chances(rows).assured >= confidence]])
             safe = distinct(safe)[0]
             if len(safe) >= len(told) + 4 * count:
                 break

@@ -1,14 +1,18 @@
 """The best design that ran and met its limits."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
+from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.goals.goal import Goal
+from shoalmap.acquisitions.noise import is_noisy
 from shoalmap.acquisitions.results import Best, Result, Verdict
+from shoalmap.acquisitions.sampling import Plan, Strata
+from shoalmap.study.errors import StudyError
 from shoalmap.study.units import counted
 from shoalmap.study.words import number, percent, spell_point
 from shoalmap.surrogates.arrays import Array
@@ -31,11 +35,24 @@ class OptimumGoal(Goal):
         return 2 * self.problem.space.dimension + 2
 
     @cached_property
+    def _estimates(self) -> dict[str, tuple[Array, Array]]:
+        """For each noisy output that the study needs, its model's mean and deviation at each point."""
+        needed = [name for name in self.problem.needed_outputs if name in self.data.outputs]
+        noisy = [name for name in needed if is_noisy(self.models, name)]
+        return {name: self.models.regressor(name).predict(self.data.pooled.rows, return_std=True) for name in noisy}
+
+    @cached_property
+    def _judged(self) -> Dataset:
+        """The points, with estimates in place of noisy means, of which the best would be merely the luckiest."""
+        means = {name: mean for name, (mean, _) in self._estimates.items()}
+        return replace(self.data.pooled, outputs={**self.data.pooled.outputs, **means})
+
+    @cached_property
     def _costs(self) -> Array:
         """Of each point that may be the best, and NaN for the rest. Those with all their replicates come first."""
-        feasible = self.data.pooled.feasible
+        feasible = self._judged.feasible
         complete = feasible & (self.data.count() >= self.problem.replicates)
-        return np.where(complete if complete.any() else feasible, self.data.pooled.costs[:, 0], np.nan)
+        return np.where(complete if complete.any() else feasible, self._judged.costs[:, 0], np.nan)
 
     def best(self) -> Best | None:
         if np.isnan(self._costs).all():
@@ -43,8 +60,29 @@ class OptimumGoal(Goal):
         data, point = self.data, np.nanargmin(self._costs)
         own = data.point_index == point
         run = int(np.argmax(own * (1 + data.ran.astype(int) + data.met)))
-        outputs = {name: float(one[point]) for name, one in data.pooled.outputs.items() if np.isfinite(one[point])}
-        return Best(run, dict(data.points[run]), outputs, int(own.sum()), int(data.ran[own].sum()))
+        outputs = {name: float(one[point]) for name, one in self._judged.outputs.items() if np.isfinite(one[point])}
+        errors = {name: float(sd[point]) for name, (_, sd) in self._estimates.items()}
+        return Best(run, dict(data.points[run]), outputs, int(own.sum()), int(data.ran[own].sum()), errors)
+
+    def plan_validation(self, count: int, random: np.random.Generator) -> Plan:
+        """The best design again and again, with new seeds."""
+        if not (best := self.best()):
+            raise StudyError("there is no best design to test: no run has met every limit. Use `run` first.")
+        claimed = {name: best.outputs[name] for name in (*self.problem.objectives, *self.problem.limits)}
+        return Plan([best.point] * count, [0] * count, [1.0], {"outputs": claimed})
+
+    def score_validation(self, plan: Plan, fresh: Dataset) -> Result:
+        from scipy.special import stdtrit
+
+        held = Strata(plan, fresh.met).interval(lambda rates: rates[..., 0])
+        lines, outputs = [f"the best design was feasible in {fresh.met.sum()} of {len(fresh)}, or {held}"], {}
+        for name, claimed in plan.claims["outputs"].items() if fresh.ran.sum() > 1 else ():
+            values = fresh.outputs[name][fresh.ran]
+            mean, reach = values.mean(), stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
+            found = outputs[name] = {"estimate": float(mean), "low": float(mean - reach), "high": float(mean + reach)}
+            mean, low, high = (number(one, 5) for one in found.values())
+            lines.append(f"{name} = {mean} (95% interval {low} to {high}); {number(claimed, 5)} was stated")
+        return Result({"feasible_share": asdict(held), "outputs": outputs}, lines)
 
     def best_so_far(self) -> Array:
         """After each run, the objective of the best point so far. NaN before the first."""
@@ -58,6 +96,9 @@ class OptimumGoal(Goal):
         run = run_ids[values.pop("index")]
         seeds = f" ({best.successes} of {best.runs} seeds succeeded)" if best.runs > 1 else ""
         lines = [f"Best design: run {run}{seeds}", *(f"  {spell_point(one, 7)}" for one in (best.point, best.outputs))]
+        if errors := values.pop("estimated"):
+            values["estimated"] = errors
+            lines.append(f"  Noisy, so these are the models' estimates, with standard errors: {spell_point(errors, 2)}")
         return Result(
             {"best": {"run": run, **values}}, lines, f"best: run {run}, {name} = {number(best.outputs[name])}"
         )

@@ -1,19 +1,23 @@
 """A map of the feasible region."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from shoalmap.acquisitions.criteria import CRITERIA
+from shoalmap.acquisitions.design import SAME_POINT, allowed_sample, gaps
 from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.results import Result, Verdict
 from shoalmap.study.units import counted
 from shoalmap.study.words import percent
+from shoalmap.surrogates.arrays import Array, Mask, distinct
 
 SHARP, USABLE = 0.03, 0.12  # Estimated errors.
-LEAST_COVERED = 0.7
+NOTABLE, MOSTLY = 0.1, 0.75  # Shares of the error that are chance.
+SURE = 0.95
 
 
 class RegionGoal(Goal):
@@ -32,48 +36,101 @@ class RegionGoal(Goal):
     def result(self, run_ids: Sequence[int]) -> Result:
         if (error := self.estimated_error()) is None:
             return Result()
-        line = f"Estimated error: {error:.2g} (volume misjudged, over feasible volume)"
-        return Result({"estimated_error": error}, [line], f"estimated error {error:.2g}")
+        floor, lines = self._floor, [f"Estimated error: {error:.2g} (volume misjudged, over feasible volume)"]
+        if floor >= NOTABLE * error or self._out_of_reach:
+            lines.append(f"  About {floor:.2g} of it is chance, which no further runs can remove.")
+        if self._out_of_reach:
+            lines.append(f"  So stop_at_error ({self.problem.stop_at_error:g}) is out of reach. Raise it.")
+        return Result({"estimated_error": error, "error_floor": floor}, lines, f"estimated error {error:.2g}")
 
     def stop_reason(self) -> str | None:
-        """The error must be within the target, and the latest runs must bear out a like claim made before them."""
-        data, target = self.data, self.problem.stop_at_error
-        # No estimate allows for an island that nothing has hinted at. Where runs crash, there are fewer hints.
-        fewest = 10 * self.problem.space.dimension + (10 if data.ran.all() else 30)
-        if not target or len(data.pooled) < fewest or (error := self.estimated_error()) is None or error > target:
+        if not self._seems_done or self._tests_due or self._failed_tests:
             return None
-        first = data.take(np.arange(int(self.settings.settled_share * len(data))))
-        earlier = type(self)(Models(first, self.settings, {}))
-        if (earlier.estimated_error() or np.inf) > 2 * target:
-            return None
-        now, before = self.nodes.probability > 0.5, earlier.models.feasibility.probability(self.nodes.uniform) > 0.5
-        if (now != before).sum() > 2 * target * now.sum():
-            return None
-        return f"The estimated error, {error:.2g}, is within stop_at_error ({target:g})."
+        target = self.problem.stop_at_error
+        return f"The estimated error, {self.estimated_error():.2g}, is within stop_at_error ({target:g})."
+
+    def checks(self, pending: Array, count: int, random: np.random.Generator) -> Array:
+        """Random rows where success is thought sure. Runs gather at the border, and would miss crashes inside it."""
+        if not (self._seems_done and self._tests_due):
+            return pending[:0]
+        rows = allowed_sample(self.problem.space, 4096, random)
+        chances = self.calibration.chances(rows)
+        rows = distinct(rows[(chances.p_feasible > 0.5) & (self.models.success(rows)[0] > SURE)])[0]
+        return rows[gaps(rows, np.vstack([self.data.rows, pending])) > SAME_POINT][:count]
 
     def verdict(self, converged: str | None) -> Verdict:
         if (error := self.estimated_error()) is None:
             return self._without_a_border()
-        target, points = self.problem.stop_at_error, len(self.data.pooled)
+        target, floor = self.problem.stop_at_error, self._floor
         size = "as large as" if error >= 1 else f"{percent(error)} of"
         word = "feasible" if self.problem.limits else "safe"
-        reason = f"The volume that the models expect to misjudge is {size} the {word} volume."
+        reason = f"Fresh runs are expected to show a misjudged volume {size} the {word} volume."
+        if floor >= NOTABLE * error or self._out_of_reach:
+            reason += f" Chance accounts for an error of about {percent(floor)}, which no further runs can remove."
+        if self._out_of_reach:
+            return Verdict("fair", "Chance keeps the error above stop_at_error, however many runs are made.", reason)
+        if error > (target or SHARP) and floor > MOSTLY * error:
+            return Verdict("fair", "Most of the error is chance: more runs would remove little of it.", reason)
         if error > (target or USABLE):
             return Verdict("poor", "The map is still rough: more runs are worth it.", reason)
-        doubts = [
-            f"the model of {check.name} is surer than its errors warrant"
-            for check in self.validation.outputs
-            if check.covered < LEAST_COVERED and check.right_side not in (None, 1.0)
-        ]
-        if points < 10 + 5 * self.problem.space.dimension:
-            doubts.append(f"it rests on only {counted(points, 'point')}")
-        if doubts:
+        if error > (target or SHARP):
+            return Verdict("fair", "The map is usable, and more runs would sharpen its border.", reason)
+        if doubts := list(self._doubts()):
             headline = "The map looks good, but more runs should confirm it."
-            return Verdict("fair", headline, f"{reason} Take that with care: {' and '.join(doubts)}.")
+            care = f"Take that with care: {' and '.join(doubts)}. `shoalmap validate` measures the error."
+            return Verdict("fair", headline, f"{reason} {care}")
         reason += " A small region that no run has come near can escape that estimate."
-        if error <= (target or SHARP):
-            return Verdict("good", "The border is well placed: more runs would add little.", reason)
-        return Verdict("fair", "The map is usable, and more runs would sharpen its border.", reason)
+        return Verdict("good", "The border is well placed: more runs would add little.", reason)
+
+    @property
+    def _floor(self) -> float:
+        return min(self.calibration.error.floor, 1.0)
+
+    @property
+    def _out_of_reach(self) -> bool:
+        return self._floor > (self.problem.stop_at_error or np.inf)
+
+    @cached_property
+    def _seems_done(self) -> bool:
+        """The error is within the target, and the latest runs bear out a like claim made before them."""
+        data, target = self.data, self.problem.stop_at_error
+        # No estimate allows for an island that nothing has hinted at. Where runs crash, there are fewer hints.
+        fewest = 10 * self.problem.space.dimension + (10 if data.ran.all() else 30)
+        if not target or len(data.pooled) < fewest or (self.estimated_error() or np.inf) > target:
+            return False
+        first = data.take(np.arange(int(self.settings.settled_share * len(data))))
+        if not first.met.any() or first.met.all():
+            return False
+        before = Models(first, self.settings, {}).feasibility.probability(self.nodes.uniform)
+        now = self.nodes.probability
+        return bool(np.where(before > 0.5, 1 - now, now).sum() <= 2 * target * now.sum())
+
+    @cached_property
+    def _tests(self) -> Mask:
+        """Whether each later run succeeded, of those that were forecast to be sure to."""
+        forecasts = self.calibration.forecasts
+        return self.data.ran[forecasts.runs[forecasts.p_runs > SURE]]
+
+    @property
+    def _tests_due(self) -> bool:
+        """Whether too few runs have tested the inside of the region to show crashes at the rate of the target."""
+        settings, target = self.settings.calibration, self.problem.stop_at_error or SHARP
+        return not self.data.ran.all() and len(self._tests) < min(settings.tests / target, settings.most_tests)
+
+    @property
+    def _failed_tests(self) -> bool:
+        target = self.problem.stop_at_error or SHARP
+        return not self.data.ran.all() and bool((~self._tests).sum() > target / 2 * len(self._tests))
+
+    def _doubts(self) -> Iterator[str]:
+        if (points := len(self.data.pooled)) < 10 + 5 * self.problem.space.dimension:
+            yield f"it rests on only {counted(points, 'point')}"
+        elif self._failed_tests:
+            yield f"{(~self._tests).sum()} of {counted(len(self._tests), 'run')} crashed where success was forecast"
+        elif self._tests_due:
+            yield "few runs have looked for crashes well inside the border"
+        if self.problem.limits and self.calibration.limit_widening >= self.settings.calibration.most_widening:
+            yield "later runs moved the border far more than the models had expected"
 
     def _without_a_border(self) -> Verdict:
         points = counted(len(self.data.pooled), "point")

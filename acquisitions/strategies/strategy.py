@@ -70,7 +70,7 @@ class Strategy(ABC):
         """`count` new rows, or as many as a finite space has left."""
         random = np.random.default_rng([self.problem.seed, len(goal.data.pooled), len(pending)])
         request = Request(goal, pending, count, random)
-        for source in (self._start, self.first_design, self._proposals, self._gaps):
+        for source in (self._start, self.first_design, self._checks, self._proposals, self._gaps):
             if request.count:
                 request = request.after(source(request))
         return request.pending[len(pending) :]
@@ -82,6 +82,10 @@ class Strategy(ABC):
 
     def _start(self, request: Request) -> Array:
         return self.starts[[not is_among(row, request.taken) for row in self.starts]]
+
+    def _checks(self, request: Request) -> Array:
+        with one_thread():
+            return request.goal.checks(request.pending, request.count, request.random)
 
     def _proposals(self, request: Request) -> Array:
         """Those of `propose` that are new and allowed, each moved to the nearest real point."""

@@ -88,10 +88,6 @@ def test_settings_reach_the_models_the_goal_and_the_strategy():
     assert told(labels).ask(3) != unrefined.ask(3)
 
 
-def test_a_safe_point_would_keep_its_confidence_with_half_again_the_deviation():
-    assert told([]).goal.safe_level(0.95) == pytest.approx(0.9932, abs=1e-4)
-
-
 def test_a_map_that_the_latest_runs_overturned_does_not_stop():
     def stop_reason(places):
         runs = [(x, {"f": x - 40 * max(x - 0.6, 0) ** 3}) for x in places]

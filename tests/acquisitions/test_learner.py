@@ -87,7 +87,7 @@ def test_nothing_told():
     first = learner.ask(2) + learner.ask(3)
     assert sorted(int(5 * point["x"]) for point in first) == [0, 1, 2, 3, 4]
     assert count_distinct(first + learner.ask(30)) == 35
-    assert list(learner.predict(first)) == ["p_runs", "p_feasible", "feasible"]
+    assert list(learner.predict(first)) == ["p_runs", "p_feasible", "feasible", "in_bounds"]
     assert learner.safe_points(3) == [] and learner.warning_sign() is None and learner.best() is None
     assert not len(learner.cross_validation().p_runs)
 
@@ -104,13 +104,13 @@ def test_a_finite_space_is_used_up_and_no_more():
 def test_predictions(told):
     table = told.predict(GRID.set_axis(GRID.index[::-1]), confidence=0.95)
     assert table.index.equals(GRID.index[::-1])
-    assert set(table) == {"p_runs", "p_feasible", "feasible", "safe"} | {
+    assert set(table) == {"p_runs", "p_feasible", "feasible", "safe", "in_bounds"} | {
         name + end for name in ("gap", "load", "version") for end in ("", "_sd")
     }
     np.testing.assert_allclose(table.load, GRID.x + GRID.y, atol=0.02)
     assert TRUTH[table.safe.to_numpy()].mean() > 0.99 and table.safe.sum() > 0.8 * TRUTH.sum()
     assert ((told.limit_probabilities(GRID).load > 0.5) == (GRID.x + GRID.y <= 2.2)).mean() > 0.99
-    assert list(told.predict([], outputs=["gap"])) == ["p_runs", "p_feasible", "feasible", "gap", "gap_sd"]
+    assert list(told.predict([], outputs=["gap"])) == ["p_runs", "p_feasible", "feasible", "gap", "gap_sd", "in_bounds"]
 
 
 def test_safe_points_are_feasible(told):
@@ -139,8 +139,8 @@ def test_the_warning_sign(setting):
 def test_it_stops_once_the_error_is_really_small():
     learner = Learner(inputs=SQUARE, stop_at_error=0.03, warning_sign="none")
     while not learner.stop_reason():
-        study(learner, 1, 2)
-        assert len(learner.history) < 80
+        study(learner, 1, 4)
+        assert len(learner.history) < 120
     runs = gap(GRID) > 0.1
     assert (learner.predict(GRID, outputs=()).feasible != runs).sum() / runs.sum() < 0.03
 

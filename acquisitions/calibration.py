@@ -1,0 +1,157 @@
+"""The models' probabilities, widened as far as their forecasts of later runs proved too sure.
+
+Everything that users are told passes through here. Strategies choose points from the models as they are.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from shoalmap.acquisitions.crash_odds import CrashOdds
+from shoalmap.acquisitions.forecasts import Forecasts
+from shoalmap.acquisitions.models import Models
+from shoalmap.surrogates.arrays import Array, Mask, chunks
+
+SAME_POINT = 1e-5
+"""Of each range. A point that went through a spreadsheet is still the point that was run."""
+FEWEST_MISSES = 8
+
+
+@dataclass(frozen=True)
+class Chances:
+    """At some rows."""
+
+    p_runs: Array
+    p_feasible: Array
+    assured: Array
+    """A cautious bound on `p_feasible`. A row is safe at any confidence up to this."""
+
+
+@dataclass(frozen=True)
+class MapError:
+    """Volumes misjudged, over the feasible volume."""
+
+    expected: float
+    floor: float
+    """The part that is chance, which no further runs can remove."""
+
+
+class Calibration:
+    def __init__(self, models: Models, sample: Callable[[], Array]) -> None:
+        """`sample` gives the rows over which errors are summed."""
+        self._models, self._sample, self._settings = models, sample, models.settings.calibration
+        self.forecasts, problem = Forecasts(models), models.problem
+        self._by_run = problem.replicates == 1 and problem.min_success == 0.5
+        """Whether to be feasible is simply for one run to succeed and meet its limits."""
+
+    def chances(self, rows: Array) -> Chances:
+        p_runs, p_feasible, assured = np.hstack([self._chances(part) for part in chunks(rows)])
+        failed, share_met, reach = self._failed_points
+        for point, share, radius in zip(failed, share_met, reach, strict=True):
+            near = np.flatnonzero(np.abs(rows[:, 0] - point[0]) <= radius)
+            distance = np.linalg.norm(rows[near] - point, axis=1)
+            assured[near[distance <= radius]] = 0.0
+            if self._by_run:
+                same = near[distance <= SAME_POINT]
+                p_feasible[same] = np.minimum(p_feasible[same], share)
+        return Chances(p_runs, p_feasible, np.minimum(assured, p_feasible))
+
+    def limit_probability(self, name: str, rows: Array) -> Array:
+        if not self._models.data.ran.any():
+            return self._models.limit_probability(name, rows)
+        bounds, widening = self._models.bounds[name], self.limit_widening
+        posteriors = (self._models.output_at(name, part) for part in chunks(rows))
+        return np.concatenate([one.within(*bounds, widening, self._runs) for one in posteriors])
+
+    @cached_property
+    def error(self) -> MapError:
+        rows = self._sample()
+        chance = np.concatenate([self._chances(part)[1] for part in chunks(rows)])
+        feasible = max(chance.sum(), 1e-300)
+        expected = float(np.minimum(chance, 1 - chance).sum() / feasible)
+        if not self._by_run:
+            return MapError(expected, 0.0)
+        known = self._models.success_if_known(rows) * self._within_limits(self._models, rows, 0.0)
+        known *= 1 - (self.crash_odds.stray_rate if self.crash_odds else 0.0)
+        return MapError(expected, min(float(np.minimum(known, 1 - known).sum() / feasible), expected))
+
+    @cached_property
+    def crash_odds(self) -> CrashOdds | None:
+        """None until runs have both crashed and succeeded."""
+        ran, settings = self._models.data.ran, self._settings
+        if ran.all() or not ran.any():
+            return None
+        odds = CrashOdds.before_evidence(settings)
+        odds = odds.after(self.forecasts.p_runs, ran[self.forecasts.runs], settings.forecast_worth)
+        return odds.after(self._models.classifier.held_out(), ran, settings.held_out_worth)
+
+    @cached_property
+    def limit_widening(self) -> float:
+        """How many times larger the earlier map's error was, as today's map judges it, than it claimed.
+
+        Later runs crowd along the border, so their own misses say little of the volume misjudged. Today's map spreads
+        what they showed over the space.
+        """
+        models, settings = self._models, self._settings
+        if not models.problem.limits or not len(self.forecasts.runs):
+            return settings.unchecked_widening
+        rows = self._sample()
+        runs = models.success(rows)[0]
+        before, now = (self._within_limits(one, rows, 1.0) for one in (self.forecasts.earlier, models))
+        found, claimed = runs @ np.where(before > 0.5, 1 - now, now), runs @ np.minimum(before, 1 - before)
+        # The added rows keep a handful of doubtful ones from deciding it.
+        return float(np.clip((found + 3) / (claimed + 3), 1.0, settings.most_widening))
+
+    def output_widening(self, name: str) -> float:
+        """The factor on an output's deviation that would have put 95% of later values within two."""
+        misses = self.forecasts.misses(name)
+        return max(float(np.quantile(misses, 0.95)) / 2, 1.0) if len(misses) >= FEWEST_MISSES else 1.0
+
+    @property
+    def _runs(self) -> float:
+        return 1 if self._by_run else np.inf
+
+    def _chances(self, rows: Array) -> Array:
+        """The fields of `Chances`, from the models alone."""
+        models, odds, by_run = self._models, self.crash_odds, self._by_run
+        p_runs, reliable = models.success(rows)
+        p_feasible = assured = p_runs if by_run else reliable
+        one_run = p_runs
+        if odds:
+            p_feasible, assured = odds.expected(assured, of_a_run=by_run), odds.at_least(assured, of_a_run=by_run)
+            p_runs, one_run = odds.expected(p_runs, of_a_run=True), odds.at_least(p_runs, of_a_run=True)
+        if single := models.problem.replicates == 1:
+            assured = np.minimum(assured, one_run)
+        if not models.data.ran.any():
+            return np.array([p_runs, p_feasible * 0.5 ** len(models.problem.limits), np.zeros(len(rows))])
+        for name, bounds in models.bounds.items():
+            posterior, widening = models.output_at(name, rows), self.limit_widening
+            p_feasible = p_feasible * posterior.within(*bounds, widening, self._runs)
+            assured = assured * posterior.within(*bounds, self._settings.safety * widening, 1 if single else np.inf)
+        return np.array([p_runs, p_feasible, assured])
+
+    def _within_limits(self, models: Models, rows: Array, widening: float) -> Array:
+        def each(part: Array) -> Iterator[Array]:
+            yield np.ones(len(part))
+            for name, bounds in self._models.bounds.items():
+                yield models.output_at(name, part).within(*bounds, widening, self._runs)
+
+        return np.concatenate([np.prod(list(each(part)), axis=0) for part in chunks(rows)])
+
+    @cached_property
+    def _failed_points(self) -> tuple[Array, Array, Array]:
+        """Failures that the models explain away: the rows, the share of runs there that were fine, and a radius.
+
+        Nothing is safe within that radius, which reaches halfway to the nearest point that was fine.
+        """
+        data = self._models.data
+        share = data.count(data.met) / data.count()
+        failed: Mask = share < 1 if data.problem.replicates == 1 else ~data.pooled.met
+        rows, share, fine = data.pooled.rows[failed], share[failed], data.pooled.rows[~failed]
+        chance = np.concatenate([self._chances(part)[1] for part in chunks(rows)])
+        halfway = KDTree(fine).query(rows)[0] / 2 if len(fine) else 0.0
+        reach = np.maximum(np.where(chance > 0.5, halfway, 0.0), SAME_POINT)
+        return rows[chance > 1e-3], share[chance > 1e-3], reach[chance > 1e-3]
