@@ -2,10 +2,11 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeInt,
@@ -66,12 +67,6 @@ class Window(Section):
 
     model_config = ConfigDict(serialize_by_alias=True)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_a_pair(cls, given: Any) -> Any:
-        is_pair = isinstance(given, list | tuple) and len(given) == 2
-        return {"from": given[0], "to": given[1]} if is_pair else given
-
     @model_validator(mode="after")
     def _one_span(self) -> Self:
         if (self.start is None and self.to is None) == (self.last is None):
@@ -79,6 +74,10 @@ class Window(Section):
         if self.start is not None and self.to is not None and self.start > self.to:
             raise ValueError(f"from ({self.start:g}) is after to ({self.to:g}). Swap them.")
         return self
+
+
+def _from_a_pair(given: object) -> object:
+    return {"from": given[0], "to": given[1]} if isinstance(given, list | tuple) and len(given) == 2 else given
 
 
 class ReadRule(Section):
@@ -102,7 +101,9 @@ class ReadRule(Section):
     """A column of a table: its name, or its number from 1. Put quotes round a name that is a number."""
     block: Which | None = None
     """With `column`: which to read if the table is written several times, as for each step."""
-    window: Window | None = None
+    window: (
+        Annotated[Window, BeforeValidator(_from_a_pair, json_schema_input_type=Window | list[float | None])] | None
+    ) = None
     """With `column`: the rows to keep."""
     reduce: Annotated[Literal["last", "first", "min", "max", "absmax", "mean", "sum", "rms", "std"], ANY_CASE] = "last"
     """Which number to keep when several are found."""

@@ -40,9 +40,7 @@ class Rows:
     """Why this one row cannot be read."""
 
     @classmethod
-    def misfit(cls, line: int, names: int, cells: int, *, whole: bool) -> "Rows":
-        if cells < names and not whole:
-            return cls(None, line, [""], fault=BrokenNumber("is cut off: a row of the table is short"))
+    def misfit(cls, line: int, names: int, cells: int) -> "Rows":
         mend = "Give the column's number, as in column: 2"
         if cells > names:
             mend += ", or set LC_ALL: C under env if the solver writes decimal commas"
@@ -307,14 +305,9 @@ class Block:
 
         firsts, wanted = column(0), column(self._at)
         leading = "".join(firsts)
-        if (
-            _NOT_IN_A_NUMBER.search("".join(wanted))
-            or "#" in leading
-            or "--" in leading
-            or not {"", "-"}.isdisjoint(firsts)
-        ):
+        if not _are_values(wanted) or "#" in leading or "--" in leading or not {"", "-"}.isdisjoint(firsts):
             return None
-        if (self._numbered and _NOT_IN_A_NUMBER.search(leading)) or (
+        if (self._numbered and not _are_values(firsts)) or (
             not self._numbered and self._separator == SPACES and not self._same_words(cells, stride)
         ):
             return None
@@ -329,6 +322,10 @@ class Block:
 
     def unclear(self, number: int, why: str) -> Rows:
         return Rows(self, number, [""], () if self._time_at is None else [""], UnclearTable(f"this row {why}"))
+
+
+def _are_values(cells: list[str]) -> bool:
+    return not _NOT_IN_A_NUMBER.search("".join(cells)) or all(is_value(cell.strip()) for cell in cells)
 
 
 class ShortRow(BrokenNumber):

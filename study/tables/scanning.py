@@ -7,7 +7,7 @@ import re
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 
-from shoalmap.study.tables.blocks import Block, Query, Rows, UnclearTable
+from shoalmap.study.tables.blocks import Block, Query, Rows, ShortRow, UnclearTable
 from shoalmap.study.tables.headers import Layout, find_layout, tecplot_names, uncommented
 from shoalmap.study.tables.rows import (
     MARKS,
@@ -189,6 +189,9 @@ class Scanner:
         if block and fits and self._goes_on(block, layout, line):
             self._gap, self.empty_title, self._under_title = _Gap([]), None, self._query.title is None
             return block.take(line, self._line, whole, adjoining=False)
+        if not (whole or block) and self._is_cut_off(line, layout):
+            self.misfit = Rows(None, self._line, [""], fault=ShortRow())
+            return None
         if layout and self._under_title and self._has_column(layout):
             return self._open(layout, line, text[end : end + 4096], whole=whole)
         cells = split_row(line, _separator_of(line))
@@ -200,7 +203,7 @@ class Scanner:
                     self._line, "may go on with the table above it, or start another. Give the table's title in `after`"
                 )
         if 2 * count_words(cells) < len(cells) and "=" not in line and (is_value(cells[0]) or layout):
-            self._note_misfit(line, cells, layout, whole=whole)
+            self._note_misfit(cells, layout)
             # The first rows may be odd ones, such as a count, so a file's opening header is kept for the next.
             is_opening = self._line <= len(gap.lines) + 2 and not gap.text
             if block or not (is_opening or (self.misfit and self.misfit.line == self._line)):
@@ -234,6 +237,24 @@ class Scanner:
         if layout and 2 * words <= len(cells) + 2 * (separator != SPACES):
             return layout
         return Layout(separator, len(cells)) if 2 * words < len(cells) + (words == 1 and separator != SPACES) else None
+
+    def _is_cut_off(self, line: str, layout: Layout | None) -> bool:
+        """Whether `line`, which ends the file, is a first row that stops before the column that its header has."""
+        column, above = self._query.column, self._gap.lines
+        if not self._under_title or not is_value(line.strip()[:2]):
+            return False
+        if isinstance(column, str):
+            if (layout and layout.places(column)) or not re.search(
+                rf"(?<!\w){re.escape(column)}(?!\w)", "\n".join(above)
+            ):
+                return False
+        elif layout and column <= layout.width:
+            return False
+        widths = [len(split_row(header, _separator_of(header))) for header in map(uncommented, above[-3:])]
+        legends = sum("legend" in header for header in above)
+        return len(split_row(line, layout.separator if layout else _separator_of(line))) < max(
+            *widths, len(tecplot_names(above)), legends + 1
+        )
 
     def _has_column(self, layout: Layout) -> bool:
         return self._wanted is None or bool(layout.places(self._wanted))
@@ -307,7 +328,7 @@ class Scanner:
             len(words & set(re.findall(r"[^\W\d]{2,}", line))) > max(2, len(words) / 3) for line in above[at + 1 :]
         )
 
-    def _note_misfit(self, line: str, cells: list[str], layout: Layout | None, *, whole: bool) -> None:
+    def _note_misfit(self, cells: list[str], layout: Layout | None) -> None:
         wanted = self._wanted
         if wanted is None or layout or not self._under_title or self._hint_line is None:
             return
@@ -315,7 +336,7 @@ class Scanner:
             names = tecplot_names(self._gap.lines) or split_row(uncommented(header), _separator_of(header))
             is_like_last = self._block is None or names[:1] == self._block.layout.names[:1]
             if is_like_last and wanted.casefold() in map(str.casefold, names) and "=" not in names:
-                self.misfit = Rows.misfit(self._line, len(names), len(cells), whole=whole)
+                self.misfit = Rows.misfit(self._line, len(names), len(cells))
                 return
 
 
