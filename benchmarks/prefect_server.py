@@ -7,7 +7,7 @@ import sys
 import httpx
 
 from benchmarks.tally import free_port, wait_until
-from shoalmap.flows.prefect.server import NO_TELEMETRY
+from shoalmap.flows.prefect import NO_TELEMETRY
 
 
 class PrefectServer:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.tally import SHOALMAP, TallyStudy
-from shoalmap.flows.prefect.server import NO_TELEMETRY
+from shoalmap.flows.prefect import NO_TELEMETRY
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
