@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, astuple, replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from shoalmap.study.ledger.formats import FORMAT_VERSION, migrate, outcome_from
 from shoalmap.study.ledger.lock import hold
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.ledger.record import Control, Loss, Record, Stint
+from shoalmap.study.ledger.snapshot import safe_to_read
 from shoalmap.study.space.inputs import Point
 
 LEDGER = "ledger.sqlite"
@@ -27,8 +28,11 @@ BACKUP = "backup.sqlite"
 class Ledger:
     """Open it with `Ledger.reading` or `Ledger.writing`. Each change is on disk when its call returns."""
 
-    def __init__(self, connection: sqlite3.Connection, backup: Path | None = None) -> None:
-        self._db, self._backup = connection, backup
+    def __init__(
+        self, connection: sqlite3.Connection, backup: Path | None = None, confirm: Callable[[], None] = lambda: None
+    ) -> None:
+        """`confirm` raises if this process may no longer write."""
+        self._db, self._backup, self._confirm = connection, backup, confirm
         self._in_transaction = self._backup_is_due = False
 
     @classmethod
@@ -50,12 +54,12 @@ class Ledger:
     @contextmanager
     def writing(cls, results: Path) -> Iterator["Ledger"]:
         """Raises `StudyBusy` if another process writes, and `LedgerDamaged` as `reading` does."""
-        with hold(results):
+        with hold(results) as confirm:
             with cls.reading(results) as found:
                 found.check_rows()
             with explaining_faults(results / LEDGER), closing(_connect(results / LEDGER)) as connection:
                 migrate(connection, _format_of(connection))
-                ledger = cls(connection, results / BACKUP)
+                ledger = cls(connection, results / BACKUP, confirm)
                 try:
                     yield ledger
                 finally:
@@ -68,6 +72,7 @@ class Ledger:
         if self._in_transaction:
             yield
             return
+        self._confirm()
         self._in_transaction = True
         try:
             with self._db:
@@ -203,7 +208,7 @@ def _copy_of(path: Path) -> Iterator[sqlite3.Connection]:
     """In memory, in the present format. A reader changes nothing on disk, where an older shoalmap may be writing."""
     with closing(sqlite3.connect(":memory:")) as copy:
         if path.exists():
-            with closing(_connect(path)) as connection:
+            with safe_to_read(path) as readable, closing(_connect(readable)) as connection:
                 if (version := _format_of(connection)) > FORMAT_VERSION:
                     raise StudyError(
                         f"{path} has format {version}, and this shoalmap reads up to {FORMAT_VERSION}. Upgrade it."
