@@ -33,12 +33,14 @@ _EVIDENCE_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class Run:
-    """One run's folder, seed and cores."""
+    """One run's folder, seed, cores and slot."""
 
     dir: Path
     seed: int
     """From 1 to 2**31 - 1, and different for each run of a study."""
     cores: int = 1
+    slot: int = 0
+    """The lowest number, from 0, that no other run of the study has on this machine."""
 
     @property
     def log(self) -> Path:
@@ -73,10 +75,8 @@ class Run:
     ) -> int:
         """As `execute`, but any exit code is returned. It is negative if a signal ended the program."""
         words = [str(word) for word in argv]
-        environment = dict(os.environ)
-        if is_mpi(words):
-            # Each rank has one core. Open MPI would pin the ranks of every run on a node to the same ones.
-            environment = {"OMPI_MCA_hwloc_base_binding_policy": "none"} | environment | thread_limits(1)
+        # Each MPI rank has one core.
+        environment = os.environ | (thread_limits(1) if is_mpi(words) else {})
         with ExitStack() as files:
             log = files.enter_context(self.log.open("ab"))
             try:

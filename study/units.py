@@ -15,15 +15,23 @@ _SECONDS_IN = {
 _PART = r"(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*"
 
 
+def slurm_seconds(text: str) -> float | None:
+    """Seconds in one of SLURM's forms: m, m:s, h:m:s, d-h, d-h:m or d-h:m:s. None for any other text."""
+    if not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", text):
+        return None
+    parts = re.split("[-:]", text)
+    sizes = (86400, 3600, 60, 1)[0 if "-" in text else 1 if len(parts) == 3 else 2 :]
+    return float(sum(int(part) * size for part, size in zip(parts, sizes, strict=False)))
+
+
 def to_seconds(given: str) -> float:
-    """Seconds in `90`, `10 min`, `1h 30m`, `01:30:00` or `2-01:30:00`."""
+    """Seconds in `90`, `10 min`, `1h 30m`, `01:30:00`, `2-01:30:00` or `1-12`."""
     text = given.strip().lower()
     if re.fullmatch(r"\d+\.?\d*", text):
         return float(text)
-    if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", text):
-        return float(
-            sum(int(part or 0) * size for part, size in zip(clock.groups(), (86400, 3600, 60, 1), strict=True))
-        )
+    # Minutes and seconds alone are left out: 1:30 could as well be hours and minutes.
+    if ("-" in text or text.count(":") == 2) and (seconds := slurm_seconds(text)) is not None:
+        return seconds
     parts = re.findall(_PART, text)
     if re.fullmatch(f"(?:{_PART})+", text) and all(unit in _SECONDS_IN for _, unit in parts):
         return sum(float(count) * _SECONDS_IN[unit] for count, unit in parts)

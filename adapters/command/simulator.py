@@ -109,8 +109,8 @@ class CommandSimulator(Simulator):
         return beside if "/" in word or (not shutil.which(word) and beside.is_file()) else word
 
     def _names(self, point: dict[str, Any], run: Run) -> dict[str, Any]:
-        given = {"seed": run.seed, "cores": run.cores, "run_dir": run.dir, "study_dir": self.study_dir, "inputs": point}
-        return {**given, **self.options, **point}
+        given = {"seed": run.seed, "cores": run.cores, "slot": run.slot, "inputs": point}
+        return {**given, "run_dir": run.dir, "study_dir": self.study_dir, **self.options, **point}
 
     def _static(self, word: str) -> str:
         """`word` as far as it is known without a point."""

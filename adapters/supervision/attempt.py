@@ -7,15 +7,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from shoalmap.adapters.processes import end_session
-from shoalmap.adapters.supervision.disk import DISK_FULL, disk_is_full
+from shoalmap.adapters.environment import for_runs
 from shoalmap.adapters.supervision.folder import RunFolder, write_json
 from shoalmap.adapters.supervision.job import Action, Job
+from shoalmap.adapters.supervision.job_watch import job_variables
+from shoalmap.adapters.supervision.waiting import wait_for_outcome
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 
@@ -37,6 +36,7 @@ class Launcher:
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
+                    env=for_runs(os.environ) | job_variables(),
                     start_new_session=True,
                 )
 
@@ -61,11 +61,10 @@ def attempt(job: Job, launcher: Launcher = WORKER_LAUNCHER) -> Outcome:
     folder = RunFolder(job.folder)
     try:
         with folder.locked() as lock:
-            if not (folder.started.exists() or folder.is_cancelled()):
+            if not (folder.has_started() or folder.is_cancelled()):
                 write_json(folder.job, job.as_json(), durable=False)
                 launcher.supervise(folder, lock)
-        with folder.locked():
-            return folder.outcome() or _abandoned(folder)
+        return wait_for_outcome(folder) or _never_started(folder)
     except OSError as error:
         return Outcome(
             Status.LOST, f"its folder could not be used: {error.strerror}", host=socket.gethostname(), kind=Kind.MACHINE
@@ -94,29 +93,7 @@ def ask_adapter(job: Job, action: Action, subjects: tuple[dict[str, Any], ...] =
         return json.loads(RunFolder(scratch).answer.read_text())
 
 
-def _abandoned(folder: RunFolder) -> Outcome:
-    """The outcome of an attempt whose supervisor has gone and left none."""
-    if not folder.started.exists():
-        cause, kind = (
-            ("interrupted", Kind.INTERRUPTED)
-            if folder.is_cancelled()
-            else ("its supervisor could not start", Kind.MACHINE)
-        )
-        return Outcome(Status.LOST, cause, host=socket.gethostname(), kind=kind)
-    host = ""
-    # A power cut can leave this file empty, and then nothing of the run is alive.
-    with suppress(json.JSONDecodeError):
-        supervisor = json.loads(folder.started.read_text())
-        host = supervisor["host"]
-        if host == socket.gethostname() and not _is_a_copy(folder, supervisor):
-            end_session(supervisor["pid"], supervisor["time"])
-    cause = DISK_FULL if disk_is_full(folder.path) else "its job or machine was stopped"
-    return folder.outcome() or Outcome(Status.LOST, cause, host=host, kind=Kind.MACHINE)
-
-
-def _is_a_copy(folder: RunFolder, supervisor: dict[str, Any]) -> bool:
-    """A folder that was copied during its run names the original's processes, but does not share their lock."""
-    if "folder" in supervisor:
-        return bool(supervisor["folder"] != folder.identity())
-    original = Path(json.loads(folder.job.read_text())["folder"])
-    return original.exists() and not original.samefile(folder.path)
+def _never_started(folder: RunFolder) -> Outcome:
+    if folder.is_cancelled():
+        return Outcome(Status.LOST, "interrupted", host=socket.gethostname(), kind=Kind.INTERRUPTED)
+    return Outcome(Status.LOST, "its supervisor could not start", host=socket.gethostname(), kind=Kind.MACHINE)

@@ -25,6 +25,7 @@ from shoalmap.adapters.supervision.disk import DiskWatch
 from shoalmap.adapters.supervision.folder import RunFolder, write_json
 from shoalmap.adapters.supervision.job import Job
 from shoalmap.adapters.supervision.logs import Logs
+from shoalmap.adapters.supervision.slots import SLOT
 from shoalmap.adapters.supervision.verdict import verdict_of
 from shoalmap.study.errors import StudyError, suggest
 from shoalmap.study.importing import import_object
@@ -52,7 +53,7 @@ def carry_out(path: str, start: float | str) -> None:
     folder = RunFolder(path)
     job = Job.read(folder)
     keys = job.keys
-    run = Run(folder.path, job.seed, keys.cores)
+    run = Run(folder.path, job.seed, keys.cores, int(os.environ[SLOT]) if job.action == "simulate" else 0)
     sys.path.insert(0, job.study_dir)
     # Cached bytecode is checked by size and whole seconds, so a quick edit could run the old code.
     sys.dont_write_bytecode = True

@@ -25,10 +25,14 @@ from shoalmap.adapters.processes import OUTSIDE_SIGNALS, adopt_orphans, end_desc
 from shoalmap.adapters.simulator import Crash, Run
 from shoalmap.adapters.supervision.child import become_child, stamped
 from shoalmap.adapters.supervision.disk import DISK_FULL, DiskWatch, disk_is_full
-from shoalmap.adapters.supervision.folder import RunFolder, write_json
+from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.adapters.supervision.job import Job
+from shoalmap.adapters.supervision.job_watch import JobWatch
 from shoalmap.adapters.supervision.logs import Logs
+from shoalmap.adapters.supervision.slots import Slots
 from shoalmap.adapters.supervision.verdict import failed
+from shoalmap.study.errors import StudyError
+from shoalmap.study.heartbeat import BEAT_SECONDS, beat
 from shoalmap.study.ledger.formats import outcome_from
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.spec.reading import LOG
@@ -37,9 +41,11 @@ from shoalmap.study.units import spell_seconds
 
 _TICK_SECONDS = 0.25
 _LONGEST_TICK_SECONDS = 2.0
+_CONTACT_SECONDS = 0.9
 _MOMENT_SECONDS = 0.5
 # A queue that ends a job may signal the simulator first, and it may then fail in any way.
 _SIGNAL_WAIT_SECONDS = 0.5
+_INTERRUPTED = Outcome(Status.LOST, "interrupted", kind=Kind.INTERRUPTED)
 
 
 class _Supervisor:
@@ -51,6 +57,9 @@ class _Supervisor:
         self._run = Run(folder.path, self._job.seed)
         self._logs = Logs(self._keys, Path(self._job.study_dir), folder.path)
         self._disk = DiskWatch(folder)
+        self._queue_job = JobWatch()
+        self._next_contact = self._next_beat = 0.0
+        self._cancelled_at = math.inf
         self._log_end: int | None = None
         self._signal: int | None = None
         self._wakeups, self._waker = os.pipe()
@@ -63,15 +72,47 @@ class _Supervisor:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         for number in OUTSIDE_SIGNALS:
             signal.signal(number, self._note_signal)
+        self._folder.start()
+        refusal = self._wait_for_a_slot() if self._simulating else None
         started = time.time()
-        identity = {"host": socket.gethostname(), "pid": os.getpid(), "time": started}
-        write_json(self._folder.started, identity | {"folder": self._folder.identity()}, durable=False)
         self._disk.begin()
-        child = _fork(lambda: self._become_child(started))
-        failure = self._wait_for(child)
+        failure = refusal or self._wait_for(_fork(lambda: self._become_child(started)))
         end_descendants()
         if self._folder.outcome() is None:
             self._folder.set_outcome(self._confirmed(stamped(failure, started)))
+        beat(self._folder.started)  # So that whoever watches from another machine looks again.
+
+    def _wait_for_a_slot(self) -> Outcome | None:
+        """There is a wait only where a run that the driver does not know of has the GPUs. An outcome ends the run."""
+        try:
+            slots = Slots(self._job.study_dir, self._keys.gpus)
+        except StudyError as error:
+            return failed(error)
+        while (variables := slots.take(self._folder.control)) is None:
+            self._keep_in_touch()
+            if self._signal or self._cancelled_at < math.inf:
+                return _INTERRUPTED
+            self._pause(_TICK_SECONDS)
+        os.environ.update(variables)
+        return None
+
+    def _keep_in_touch(self) -> None:
+        """Look for a cancel, follow the queue's job, and show that we live. A shared file system is spared a little."""
+        now = time.monotonic()
+        if now < self._next_contact:
+            return
+        self._next_contact = now + _CONTACT_SECONDS
+        self._follow_job()
+        with suppress(OSError):  # The file system may come back.
+            if self._folder.is_cancelled():
+                self._cancelled_at = min(self._cancelled_at, now)
+            if now > self._next_beat:
+                self._next_beat = now + BEAT_SECONDS - _CONTACT_SECONDS
+                beat(self._folder.started)
+
+    def _follow_job(self) -> None:
+        if not self._queue_job.follow():
+            self._signal = self._signal or signal.SIGTERM
 
     def _confirmed(self, failure: Outcome) -> Outcome:
         """`failure`, unless we saw the machine cause it."""
@@ -81,6 +122,7 @@ class _Supervisor:
         deadline = time.monotonic() + _SIGNAL_WAIT_SECONDS
         while failure.status is Status.CRASHED and not self._signal and time.monotonic() < deadline:
             self._pause(deadline - time.monotonic())
+        self._follow_job()
         if self._signal:
             failure = replace(failure, status=Status.LOST, cause=str(failure_for(-self._signal)), kind=Kind.MACHINE)
         return replace(failure, log_tail=self._run.log_tail(self._log_end))
@@ -96,15 +138,14 @@ class _Supervisor:
 
     def _wait_for(self, child: int) -> Outcome:
         """What to record unless the child has recorded a success."""
-        remaining, cancelled_at = self._keys.timeout or math.inf, math.inf
+        remaining = self._keys.timeout or math.inf
         while not (ended := os.waitpid(child, os.WNOHANG))[0]:
             before = time.monotonic()
-            if self._folder.is_cancelled():
-                cancelled_at = min(cancelled_at, before)
+            self._keep_in_touch()
             # After a cancel, a run that is just reading its results gets a moment to record them.
-            if self._signal or before > cancelled_at + _MOMENT_SECONDS:
+            if self._signal or before > self._cancelled_at + _MOMENT_SECONDS:
                 _stop(child)
-                return Outcome(Status.LOST, "interrupted", kind=Kind.INTERRUPTED)
+                return _INTERRUPTED
             if self._folder.clock_stopped.exists():
                 remaining = math.inf
             else:
@@ -117,7 +158,8 @@ class _Supervisor:
                     return self._cut_short(child, Outcome(Status.LOST, cause, kind=Kind.INTERRUPTED))
             self._pause(min(before + _TICK_SECONDS - time.monotonic(), remaining))
             # Time for which the queue suspended the job is not the simulator's.
-            remaining -= min(time.monotonic() - before, _LONGEST_TICK_SECONDS)
+            if not self._queue_job.is_paused:
+                remaining -= min(time.monotonic() - before, _LONGEST_TICK_SECONDS)
         if self._folder.verdict.exists():
             return outcome_from(json.loads(self._folder.verdict.read_text()))
         if self._folder.outcome():

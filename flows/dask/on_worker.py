@@ -2,7 +2,6 @@
 
 import os
 import socket
-import stat
 import tempfile
 import time
 from dataclasses import dataclass
@@ -11,36 +10,46 @@ from shutil import which
 
 import psutil
 
+from shoalmap.adapters.private_folder import private_folder
 from shoalmap.adapters.processes import program_path
+from shoalmap.adapters.queues import QueueJob, current_job
 from shoalmap.adapters.supervision.attempt import WORKER_LAUNCHER
 from shoalmap.adapters.supervision.folder import RunFolder
+from shoalmap.adapters.supervision.slots import visible_gpus
 from shoalmap.flows.versions.fingerprint import Stamp, stamp
 from shoalmap.study.files import replacing
-
-JOB_STARTED = "SHOALMAP_JOB_STARTED"
-"""When a queue job began, for a worker that was restarted inside it."""
 
 
 @dataclass(frozen=True)
 class WorkerReport:
     host: str
     age: float
+    job: QueueJob | None
     seconds_left: float | None
     """Until its queue job ends, where the queue says."""
+    cores: int
+    """Those that it may use on its own node."""
+    gpus: list[str]
     unseen: list[str]
     """The driver's files that this machine lacks, or has in another state."""
-    missing_programs: list[str]
+    programs: dict[str, str | None]
+    """Where each is found."""
 
 
-def describe_worker(stamps: dict[str, Stamp], programs: list[str]) -> WorkerReport:
+def describe_worker(stamps: dict[str, Stamp], programs: list[str], needs_gpus: bool) -> WorkerReport:
+    from dask.system import CPU_COUNT  # The driver loads this module even when it has no need of Dask.
+
     WORKER_LAUNCHER.start()
-    end = os.environ.get("SLURM_JOB_END_TIME")
+    job = current_job()
     return WorkerReport(
         host=socket.gethostname(),
-        age=time.time() - float(os.environ.get(JOB_STARTED) or psutil.Process().create_time()),
-        seconds_left=float(end) - time.time() if end else None,
+        age=time.time() - psutil.Process().create_time(),
+        job=job,
+        seconds_left=job.state().seconds_left if job and job.queue == "slurm" else None,
+        cores=CPU_COUNT,
+        gpus=visible_gpus() if needs_gpus else [],
         unseen=[path for path, expected in stamps.items() if _in_seconds(stamp(path)) != _in_seconds(expected)],
-        missing_programs=[name for name in programs if not which(name, path=program_path())],
+        programs={name: which(name, path=program_path()) for name in programs},
     )
 
 
@@ -51,16 +60,13 @@ def _in_seconds(known: Stamp) -> Stamp:
 
 def stage(name: str, sent: dict[str, tuple[bytes, int]], seen: list[str]) -> str:
     """Mirror the study's files under a private folder, which outlasts this worker, and return that folder."""
-    private = Path(tempfile.gettempdir()) / f"shoalmap-{os.getuid()}"
-    private.mkdir(mode=0o700, exist_ok=True)
-    status = private.lstat()
-    if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode) or status.st_mode & 0o077:
-        raise PermissionError(f"{private} is open to other users. Remove it, or set TMPDIR for the worker")
-    root = private / name
+    root = private_folder(tempfile.gettempdir()) / name
     for path in [*sent, *seen]:
         copy = mirrored(root, path)
+        # Workers on one machine share the mirror, so each file appears whole, and is not touched again.
+        if os.path.lexists(copy):
+            continue
         copy.parent.mkdir(parents=True, exist_ok=True)
-        # Workers on one machine share the mirror, so each file appears whole.
         with replacing(copy) as partial:
             if path in sent:
                 partial.write_bytes(sent[path][0])

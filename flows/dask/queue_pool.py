@@ -1,222 +1,211 @@
-"""Workers from a Dask cluster class, such as dask-jobqueue's: as many as the work needs, and dead ones replaced."""
+"""Workers that are jobs of a batch queue. A job is given up only on the queue's word, or when it has no run."""
 
-import inspect
-import math
-import os
+import asyncio
+import itertools
 import re
-import subprocess
 import time
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import dask.config
-from distributed import Client, SpecCluster, Status
 
-from shoalmap.flows.dask.pools import Pool
+from shoalmap.adapters.queues import QUEUES, Ending, JobState, Phase, job_states
+from shoalmap.flows.dask.class_pool import ClassPool
+from shoalmap.flows.dask.job_commands import JobCommands
+from shoalmap.flows.dask.job_request import JobRequest
 from shoalmap.flows.dask.workers import Worker
-from shoalmap.flows.versions.fingerprint import digest
-from shoalmap.study.errors import StudyError
-from shoalmap.study.importing import import_object
 from shoalmap.study.spec.loading import StudyFile
-from shoalmap.study.units import to_seconds
+from shoalmap.study.spec.simulator import SimulatorKeys
 
-# For each queue, by its cancel command: how to ask after a job, and what the answer holds once the job is over.
-_QUEUES = {
-    "scancel": (
-        ["squeue", "--noheader", "--format=%T", "--jobs"],
-        r"\A\s*\Z|Invalid job id|COMPLET|CANCEL|FAIL|TIMEOUT",
-    ),
-    "qdel": (["qstat"], r"Unknown Job Id|has finished|do not exist"),
-    "bkill": (["bjobs", "-noheader", "-o", "stat"], r"DONE|EXIT|is not found"),
-}
-_KEEP_IDLE_SECONDS = 60.0
-_RESTART_SECONDS = 20.0
+# What queues say when they are full or slow. Other words count as that too, once a job has been accepted.
+_BUSY = re.compile(
+    r"(Max|Grp)Submit|timed out|temporar|try again|retrying|unable to contact|(cannot|failed to) connect|not responding"
+    r"|would exceed|maximum number of jobs|jobs are allowed|threshold reached|MAX_JOBS",
+    re.IGNORECASE,
+)
+_TRIES_IF_NOT_BUSY = 3
+_LONGEST_PAUSE = 120.0
+_REFUSED_PATIENCE = 6 * 3600.0
+# A job on a dead node can be ending for hours.
+_ENDING_PATIENCE = 60.0
 
 
 @dataclass
 class _Job:
-    submitted: float
-    asked: float
-    last_seen: float | None = None
+    handle: Any
+    """dask-jobqueue's object for it."""
+    submitted: float = field(default_factory=time.monotonic)
+    worker: Worker | None = None
+    """Its worker, present or gone, once that has joined."""
+    state: JobState = field(default_factory=lambda: JobState(Phase.WAITING))
+    asked: float = field(default_factory=time.monotonic)
+    """When the question was put that gave `state`."""
+    ending_since: float | None = None
+    in_doubt: bool = False
+    """Whether a run's outcome waits for the next `state`."""
 
 
-class QueuePool(Pool):
-    def __init__(self, file: StudyFile, cores: int) -> None:
-        super().__init__(file, cores)
-        self.limit = self.limit or self._runs_in_a_round
-        try:
-            self._class = import_object(
-                ":".join(re.split(r"[.:](?=\w+$)", f"{self._keys.cluster_class}")), "cluster.class"
-            )
-        except ValueError as error:
-            mend = "Queues need the hpc extra: pip install '.[hpc]'." if "dask_jobqueue" in str(error) else ""
-            why = error if isinstance(error, StudyError) else "cluster.class: write it as package.Class."
-            raise file.fault(f"{why} {mend}") from None
-        self._is_queue = hasattr(self._class, "job_cls")
-        self._options = self._defaults() | self._keys.options
-        if self._is_queue and self.walltime is None:
-            self.walltime = self._walltime_asked_for()
-        self._jobs: dict[Any, _Job] = {}
-        self._demands: deque[tuple[float, int]] = deque()
-        self._slots_each = max(self._options.get("cores", cores) // self._options.get("processes", 1) // cores, 1)
-        self._target = 0
-        self._failed_starts = 0
-
-    def _defaults(self) -> dict[str, Any]:
-        if not self._is_queue:
-            return {"security": True} if "security" in inspect.signature(self._class).parameters else {}
-        # Nodes see the home folder even where they do not see the results, whose path may also hold spaces.
-        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-        private = state / "shoalmap" / digest(str(self._file.results))
-        private.mkdir(mode=0o700, parents=True, exist_ok=True)
-        logs, link = self._option("log_directory") or private, self._file.results / "jobs"
-        if link.is_symlink():
-            link.unlink()
-        if not link.exists():
-            link.symlink_to(Path(logs).absolute())
-        return {
-            "security": True,
-            "shared_temp_directory": self._option("shared_temp_directory") or str(private),
-            "log_directory": str(logs),
-            "job_name": "shoalmap",
-            "processes": 1,
-            "worker_command": "shoalmap.flows.dask.queue_worker",
-        }
-
-    def _option(self, name: str) -> Any:
-        """A queue's option, from the study or else from the user's Dask configuration."""
-        configured = dask.config.get(f"jobqueue.{self._class.job_cls.config_name}.{name}", None)
-        return self._keys.options.get(name) or configured
-
-    def _walltime_asked_for(self) -> float | None:
-        queue = self._class.job_cls.config_name
-        text = str(self._option("walltime") or "")
-        # The short forms differ: 30 is minutes, but seconds to PBS; 1:30 is minutes and seconds, but hours to LSF.
-        if short := re.fullmatch(r"(\d+)(?::(\d+))?", text):
-            first, second = int(short[1]), int(short[2] or 0)
-            if short[2] is None:
-                return first * (60 if queue in ("slurm", "lsf") else 1)
-            return (first * 60 + second) * (60 if queue == "lsf" else 1)
-        try:
-            return to_seconds(text) if text else None
-        except ValueError as error:
-            raise self._file.fault(f"cluster.options.walltime: {error}") from None
+class QueuePool(ClassPool):
+    def __init__(
+        self, file: StudyFile, simulator: SimulatorKeys, say: Callable[[str], None], cluster_class: Any
+    ) -> None:
+        super().__init__(file, simulator, say, cluster_class)
+        request = JobRequest(file, simulator, cluster_class.job_cls)
+        self._queue, self._options, self._slots_each = request.queue, request.options, request.slots
+        self.walltime = request.walltime
+        self._jobs: dict[str, _Job] = {}
+        self._names = (f"job-{number}" for number in itertools.count(1))
+        self._submission: Future[None] | None = None
+        self._question: tuple[float, Future[dict[str, JobState]]] | None = None
+        self._began = self._last_with_jobs = time.monotonic()
+        self._next_question = self._next_submission = 0.0
+        self._refusals = self._failed_starts = 0
+        self._ever_accepted = False
+        self._last_refusal = ""
 
     @contextmanager
     def _started(self) -> Iterator[None]:
-        options = dict(self._options)
-        if self._is_queue:
-            no_pages = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-            options["scheduler_options"] = no_pages | (self._option("scheduler_options") or {})
-            quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            options["worker_extra_args"] = [*quiet, *(self._option("worker_extra_args") or [])]
-        # Dead jobs are replaced here, under new names; Dask would submit the old ones again.
-        with dask.config.set({"distributed.deploy.lost-worker-timeout": "365d"}):
-            try:
-                self._cluster = self._class(**options)
-            except Exception as error:
-                raise self._file.fault(f"cluster.options: {self._keys.cluster_class} refused them: {error}") from None
+        # A suspended worker is silent, and Dask would drop it. One that has died closes its connection.
+        with dask.config.set({"distributed.scheduler.worker-ttl": None}), super()._started():
+            self._commands = JobCommands(self._cluster)
             try:
                 yield
             finally:
-                if self._is_queue:
-                    # Closing would first ask each worker to retire, which takes as long as its slowest answer.
-                    for job in list(self._cluster.workers.values()):
-                        self._cluster.sync(job.close)
-                        job.status = Status.closed
-                    self._cluster.workers.clear()
-                    self._cluster.worker_spec.clear()
-                self._cluster.close()
+                if self._submission:
+                    wait([self._submission], 1)
+                    self._submission.cancel()
+                # A job with runs is left to finish them. It then ends by itself, and the next driver collects them.
+                for job in self._jobs.values():
+                    if not (job.worker and job.worker.runs):
+                        self._commands.cancel(job.handle)
+                self._commands.finish()
 
-    def connect(self, seconds: float = 10) -> Client:
-        return Client(self._cluster, timeout=seconds, set_as_default=False)
+    def provide(self, demand: int, workers: list[Worker]) -> None:
+        for worker in workers:
+            self._welcome(worker)
+        self._hear_submission()
+        self._hear_answer()
+        for name, job in list(self._jobs.items()):
+            if self._is_finished(job):
+                self._give_up(name)
+        target = self._workers_for(demand, workers)
+        serving = {name: job for name, job in self._jobs.items() if not (job.worker and job.worker.retired)}
+        spare = [name for name, job in serving.items() if job.handle.job_id and not (job.worker and job.worker.runs)]
+        spare.sort(key=lambda name: (serving[name].worker is not None, -serving[name].submitted))
+        for name in spare[: max(len(serving) - target, 0)]:
+            self._give_up(name)
+        if len(serving) < target and not self._submission and time.monotonic() > self._next_submission:
+            handles = [self._commands.new_job(next(self._names)) for _ in range(min(target - len(serving), 20))]
+            self._jobs |= {handle.name: _Job(handle) for handle in handles}
+            self._submission = self._commands.submit(handles)
+        self._ask_if_due()
 
-    def provide(self, demand: int, workers: list[Worker], idle: set[str], spent: set[str]) -> None:
-        if workers:
-            self._slots_each = workers[0].slots
-        target = math.ceil(self._recent(min(demand, self.limit or demand)) / self._slots_each)
-        if not isinstance(self._cluster, SpecCluster):
-            # Such a class picks the workers to end by itself, so it is only made smaller while all are idle.
-            if target > self._target or (target < self._target and len(idle) == len(workers)):
-                self._cluster.scale(target)
-                self._target = target
-        elif self._cluster.new_spec:
-            self._adapt(
-                math.ceil(target / self._options.get("processes", 1) if self._is_queue else target),
-                workers,
-                idle,
-                spent,
+    def job_state(self, worker: Worker, since: float) -> JobState | None:
+        job = self._jobs.get(worker.name)
+        if job is None or job.worker is not worker or self._queue not in QUEUES:
+            return JobState(Phase.UNKNOWN)
+        self._hear_answer()
+        if job.asked > since or job.state.phase is Phase.OVER:
+            return job.state
+        job.in_doubt = True
+        self._ask_if_due()
+        return None
+
+    def waiting_for(self) -> str:
+        if ids := [job.handle.job_id for job in self._jobs.values() if job.handle.job_id]:
+            return f"the queue to start job {', '.join(ids[:3])}{' and others' * (len(ids) > 3)}"
+        return "the queue to accept a job"
+
+    def _welcome(self, worker: Worker) -> None:
+        if worker.retired:
+            return
+        if worker.name not in self._jobs:
+            # A submission that timed out may have been accepted all the same.
+            self._jobs[worker.name] = _Job(self._commands.new_job(worker.name))
+            self._jobs[worker.name].handle.job_id = worker.report.job and worker.report.job.id
+        job = self._jobs[worker.name]
+        if job.worker is not worker:
+            job.worker, job.asked = worker, time.monotonic()
+            job.state = JobState(Phase.RUNNING if self._queue in QUEUES else Phase.UNKNOWN)
+            self._failed_starts = 0
+
+    def _is_finished(self, job: _Job) -> bool:
+        worker = job.worker
+        if worker is None:
+            return job.state.phase is Phase.OVER
+        return not worker.runs and (worker.retired or worker.is_spent or job.state.phase is Phase.OVER)
+
+    def _give_up(self, name: str) -> None:
+        job = self._jobs.pop(name)
+        self._next_submission = min(self._next_submission, time.monotonic() + 1)  # That may make room.
+        if job.worker is None and job.state.phase is Phase.OVER:
+            self._commands.cancel(job.handle)  # One that is held, or in an error state, is still listed.
+            self._count_failed_start(job)
+        # If the queue could not say what became of a vanished worker, its simulations may be alive.
+        elif not (job.worker and job.worker.retired and job.state.phase is Phase.UNKNOWN):
+            self._commands.cancel(job.handle)
+        if job.worker:
+            job.worker.retired = True
+
+    def _count_failed_start(self, job: _Job) -> None:
+        self._failed_starts += 1
+        own = re.compile(rf"(?<!\d){re.escape(job.handle.job_id)}(?!\d)")
+        logs = [path for path in (self._file.results / "jobs").iterdir() if own.search(path.name)]
+        log = "".join(path.read_text(errors="replace")[-2000:] for path in sorted(logs)).strip()
+        if self._failed_starts > 2 * len(self._jobs) + 3 or "No module named" in log:
+            raise self._file.fault(
+                f"cluster: job {job.handle.job_id} {job.state.ending or 'ended'} before its worker came. "
+                + (f"Its log:\n{log}" if log else f"It left no log in {self._options['log_directory']}.")
             )
 
-    def _recent(self, demand: int) -> int:
-        """The largest demand of late, so that jobs are not given up between two rounds."""
+    def _hear_submission(self) -> None:
         now = time.monotonic()
-        while self._demands and self._demands[-1][1] <= demand:
-            self._demands.pop()
-        self._demands.append((now, demand))
-        while self._demands[0][0] < now - _KEEP_IDLE_SECONDS:
-            self._demands.popleft()
-        return self._demands[0][1]
+        if any(job.handle.job_id for job in self._jobs.values()):
+            self._ever_accepted, self._last_with_jobs = True, now
+        if not (self._submission and self._submission.done()):
+            return
+        error, self._submission = self._submission.exception(), None
+        if error is None:
+            self._refusals = 0
+            return
+        self._jobs = {name: job for name, job in self._jobs.items() if job.handle.job_id or job.worker}
+        self._ever_accepted |= bool(self._jobs)
+        self._refusals += 1
+        self._next_submission = now + min(2.0 ** min(self._refusals - 1, 10), _LONGEST_PAUSE)
+        may_pass = self._ever_accepted or _BUSY.search(str(error))
+        if (not may_pass and self._refusals >= _TRIES_IF_NOT_BUSY) or now > self._last_with_jobs + _REFUSED_PATIENCE:
+            raise self._file.fault(f"cluster: a job could not be submitted: {error}")
+        if may_pass and (words := re.sub(r"\d+", "", str(error))) != self._last_refusal:
+            self._last_refusal = words
+            self._say(f"The queue refused a job ({error}). It is tried again, and accepted jobs go on.")
 
-    def _adapt(self, target: int, workers: list[Worker], idle: set[str], spent: set[str]) -> None:
+    def _ask_if_due(self) -> None:
+        """One question covers all jobs. They are put more rarely as a wait or a study gets long, to spare the queue."""
         now = time.monotonic()
-        over: list[Any] = []
-        spare: list[Any] = []
-        for name in list(self._cluster.worker_spec):
-            job = self._jobs.setdefault(name, _Job(now, now))
-            own = {worker.name for worker in workers if worker.name == str(name) or worker.name.startswith(f"{name}-")}
-            if own:
-                job.last_seen, self._failed_starts = now, 0
-            if (own <= spent) if own else self._is_dead(name, job, target):
-                over.append(name)
-            elif own <= idle:
-                spare.insert(len(spare) if own else 0, name)
-        over += spare[: max(len(self._cluster.worker_spec) - len(over) - target, 0)]
-        if over or len(self._cluster.worker_spec) < target:
-            try:
-                self._cluster.sync(self._resize, over, target)
-            except Exception as error:
-                raise self._file.fault(f"cluster: a job could not be submitted: {error}") from None
+        if self._question or now < self._next_question or self._queue not in QUEUES:
+            return
+        jobs = [job for job in self._jobs.values() if job.handle.job_id]
+        if any(
+            job.in_doubt or (not job.worker and now - job.asked > min(2 + (now - job.submitted) / 5, _LONGEST_PAUSE))
+            for job in jobs
+        ):
+            asking = asyncio.to_thread(job_states, self._queue, [job.handle.job_id for job in jobs])
+            self._question = now, self._commands.in_background(asking)
+            self._next_question = now + min(0.5 + (now - self._began) / 120, 15)
 
-    async def _resize(self, over: list[Any], target: int) -> None:
-        # A new name must not be one of those that go, so add first.
-        while len(self._cluster.worker_spec) - len(over) < target:
-            self._cluster.worker_spec.update(self._cluster.new_worker_spec())
-        await self._cluster.scale_down(over)
-        for name in over:
-            del self._jobs[name]
-
-    def _is_dead(self, name: Any, job: _Job, target: int) -> bool:
-        now = time.monotonic()
-        if job.last_seen and now - job.last_seen > _RESTART_SECONDS:
-            return True
-        # A job that has waited long is asked after less often, to spare the queue.
-        if now - job.asked < min(2 + (now - (job.last_seen or job.submitted)) / 5, 120):
-            return False
-        job.asked = now
-        submitted = self._cluster.workers.get(name)
-        if not _has_left_the_queue(submitted):
-            return False
-        if job.last_seen is None:
-            self._failed_starts += 1
-            logs = (self._file.results / "jobs").glob(f"*{submitted.job_id}*")
-            log = "".join(path.read_text(errors="replace") for path in logs)[-2000:]
-            if self._failed_starts > 2 * target + 2 or "No module named" in log:
-                raise self._file.fault(f"cluster: job {submitted.job_id} ended before its worker came. Its log:\n{log}")
-        return True
-
-
-def _has_left_the_queue(job: Any) -> bool:
-    """False also when the queue cannot say."""
-    if getattr(job, "cancel_command", None) not in _QUEUES or not job.job_id:
-        return False
-    command, over = _QUEUES[job.cancel_command]
-    try:
-        answer = subprocess.run([*command, job.job_id], capture_output=True, text=True, timeout=3, check=False)
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    return bool(re.search(over, answer.stdout + answer.stderr))
+    def _hear_answer(self) -> None:
+        if not (self._question and self._question[1].done()):
+            return
+        asked, states, self._question = self._question[0], self._question[1].result(), None
+        for job in self._jobs.values():
+            if (state := states.get(job.handle.job_id)) and job.asked < asked and job.state.phase is not Phase.OVER:
+                if state.phase is Phase.ENDING:
+                    job.ending_since = job.ending_since or asked
+                    if asked > job.ending_since + _ENDING_PATIENCE:
+                        state = JobState(Phase.OVER, Ending.OTHER)
+                elif state.phase is Phase.WAITING and job.worker:
+                    state = JobState(Phase.OVER, Ending.REQUEUED)
+                job.state, job.asked, job.in_doubt = state, asked, False

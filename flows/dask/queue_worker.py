@@ -4,18 +4,38 @@ A worker ends when its driver is killed. If the job ended with it, the queue wou
 """
 
 import os
+import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
-from shoalmap.adapters.processes import adopt_orphans
-from shoalmap.flows.dask.on_worker import JOB_STARTED
+import psutil
 
-if __name__ == "__main__":
+from shoalmap.adapters.processes import OUTSIDE_SIGNALS, adopt_orphans
+from shoalmap.adapters.supervision.job_watch import JOB_PROCESS
+
+# Dask's own clean-up at exit can hang, and the job would then never end.
+_WORKER = "import os\nfrom distributed.cli.dask_worker import main\ntry: main()\nexcept SystemExit: os._exit(0)"
+
+
+def _work() -> None:
     adopt_orphans()
-    os.environ[JOB_STARTED] = str(time.time())
-    subprocess.Popen([sys.executable, "-P", "-m", "distributed.cli.dask_worker", *sys.argv[1:]])
+    os.environ[JOB_PROCESS] = str(os.getpid())
+    worker = subprocess.Popen([sys.executable, "-P", "-c", _WORKER, *sys.argv[1:]])
+
+    def end_job(*_: object) -> None:
+        """Some queues signal only this process, and some lose track of the others if it ends first."""
+        worker.kill()
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                process.terminate()
+
+    for number in OUTSIDE_SIGNALS:
+        signal.signal(number, end_job)
     with suppress(ChildProcessError):
         while True:
             os.wait()
+
+
+if __name__ == "__main__":
+    _work()

@@ -137,7 +137,7 @@ class Recorder:
         A run that left no trace here may be what kills its workers, so that spends a retry. False if none is left.
         """
         backlog, loss = self._backlog, None
-        if not backlog.folder(record).started.exists():
+        if not backlog.folder(record).has_started():
             if record.is_control or backlog.times_lost(record.id) >= self._study.cluster.retries:
                 return False
             loss = Loss(record.id, record.attempt, _WORKER_DIED.cause, record.outcome.host, time.time())

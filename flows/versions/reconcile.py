@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Literal
 
 from shoalmap.adapters.supervision.folder import RunFolder
+from shoalmap.adapters.supervision.waiting import wait_for_outcome
 from shoalmap.flows.versions.fingerprint import Fingerprint, Setup, digest
 from shoalmap.flows.versions.rereading import dropped_outputs, reread
 from shoalmap.study.ledger.corrections import correction_of
@@ -66,9 +67,8 @@ class Versions:
                 folder = RunFolder(path)
                 if folder.is_running():
                     self._say(f"Waiting for run {record.id}, which started before the simulator was changed.")
-                with folder.locked():
-                    outcome = folder.outcome() or Outcome(Status.LOST, "the simulator changed before it ended")
-                    self._ledger.update([replace(record, outcome=outcome)])
+                outcome = wait_for_outcome(folder) or Outcome(Status.LOST, "the simulator changed before it ended")
+                self._ledger.update([replace(record, outcome=outcome)])
 
     def _switch(self, last: int, version: int, changes: list[str], old_runs: OldRuns | None) -> None:
         results = [record for record in self._ledger.records() if record.outcome.is_result]

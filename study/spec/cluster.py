@@ -2,10 +2,16 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from shoalmap.study.spec.section import Section
 from shoalmap.study.units import Duration
+
+UNLIMITED = ("unlimited", "infinite", "infinity")
+
+
+def _unless_unlimited(given: object) -> object:
+    return None if str(given).strip().lower() in UNLIMITED else given
 
 
 class ClusterKeys(Section):
@@ -19,7 +25,9 @@ class ClusterKeys(Section):
     """Such as dask_jobqueue.SLURMCluster."""
     options: dict[str, Any] = Field(default_factory=dict)
     """Keywords for the class or, with `address`, for `distributed.Security`."""
-    walltime: Duration | None = None
+    nodes: PositiveInt = 1
+    """Nodes in each job of a queue. A job of several holds one run, whose MPI ranks spread over them."""
+    walltime: Annotated[Duration | None, BeforeValidator(_unless_unlimited)] = None
     """How long a worker lives. Taken from the options of a queue's class when left out."""
     retries: NonNegativeInt = 5
     """How often a run that the machine lost is tried again."""
@@ -32,4 +40,6 @@ class ClusterKeys(Section):
             raise ValueError("address and class are both given. Keep one.")
         if self.options and not (self.address or self.cluster_class):
             raise ValueError("options go with class or address. Add one, or remove them.")
+        if self.nodes > 1 and not self.cluster_class:
+            raise ValueError("nodes goes with the class of a queue. Add one, or remove it.")
         return self

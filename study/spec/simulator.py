@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from shoalmap.study.spec.problem import Limit
 from shoalmap.study.spec.reading import LOG, ReadRule, Regex, RunFile
@@ -106,6 +106,8 @@ class SimulatorKeys(Section):
     """A run that takes longer is ended, and counts as crashed."""
     cores: PositiveInt = 1
     """Cores that one run uses."""
+    gpus: NonNegativeInt = 0
+    """GPUs that one run has to itself, on each of its nodes."""
 
     @property
     def logs(self) -> set[str]:

@@ -15,20 +15,6 @@ from benchmarks.tally import wait_until
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
 
-@pytest.fixture
-def on_slurm(tally_study, slurm):
-    def make(seconds="0", simulator=None, workers=2, options=None, **keys):
-        options = {"cores": 1, "memory": "1 GB", "walltime": "00:30:00"} | (options or {})
-        cluster = {"class": "dask_jobqueue.SLURMCluster", "workers": workers, "options": options} | keys.pop(
-            "cluster", {}
-        )
-        study = tally_study(seconds, simulator, cluster=cluster, **keys)
-        study.env |= slurm.env
-        return study
-
-    return make
-
-
 def test_a_study_survives_scancel_of_its_workers_and_sigkill_of_its_driver(on_slurm, slurm):
     study = on_slurm()
     study.hold()
@@ -47,13 +33,13 @@ def test_a_study_survives_scancel_of_its_workers_and_sigkill_of_its_driver(on_sl
 
     assert study.start("--untracked").wait(200) == 0, study.said()
     study.assert_exact(6)
-    assert len(study.load().losses) == 2
+    assert study.load().summary().losses_by_cause == {"its job was cancelled": 2}
     assert study.seeds("started").total() == 8
     assert not slurm.jobs()
 
 
 def test_sigterm_leaves_no_job_and_runs_of_several_cores_share_one(on_slurm, slurm):
-    study = on_slurm(simulator={"cores": 2}, options={"cores": 4}, workers=8, initial=3, batch=3)
+    study = on_slurm(simulator={"cores": 2}, options={"cores": 4, "processes": 4}, workers=8, initial=3, batch=3)
     study.hold()
     driver = study.start("--untracked")
     wait_until(lambda: len(study.seeds("started")) == 3)
@@ -92,3 +78,47 @@ def test_the_files_in_deploy(slurm, tmp_path):
     command = ["sbatch", "--wait", "driver.sbatch", "slurm-study.yaml", "--untracked"]
     slurm(*command, env=env, cwd=tmp_path, check=True, timeout=300)
     assert shoalmap.load(tmp_path / "slurm-study.yaml").summary().ok == 24
+
+
+SUBMIT_LIMIT = """#!/bin/sh
+if [ "$(squeue --noheader | wc -l)" -lt 2 ]; then exec {sbatch} "$@"; fi
+echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2
+exit 1
+"""
+
+
+def test_a_study_that_wants_ten_jobs_finishes_with_a_limit_of_two(on_slurm, slurm, tmp_path):
+    """SLURM's own limit needs an accounting database, so a script in front of sbatch refuses as it would."""
+    study = on_slurm("0.5", workers=10, budget=10, initial=10, batch=10)
+    (tmp_path / "sbatch").write_text(SUBMIT_LIMIT.format(sbatch=shutil.which("sbatch")))
+    (tmp_path / "sbatch").chmod(0o755)
+    study.env["PATH"] = f"{tmp_path}:{study.env['PATH']}"
+    assert study.start("--untracked").wait(200) == 0, study.said()
+    study.assert_exact(10)
+    assert study.said().count("QOSMaxSubmitJobPerUserLimit") == 1
+    assert not study.load().losses
+
+
+def test_a_job_whose_worker_is_killed_finishes_its_run(on_slurm, slurm):
+    study = on_slurm(workers=1, budget=1, initial=1, batch=1)
+    study.hold()
+    driver = study.start("--untracked")
+    wait_until(lambda: study.seeds("started"))
+    (job,), (worker,) = slurm.jobs(), study.processes("dask_worker")
+    worker.kill()
+    wait_until(lambda: len(slurm.jobs()) == 2)
+    assert job in slurm.jobs("running")
+    study.release()
+    assert driver.wait(200) == 0, study.said()
+    study.assert_exact(1)
+    assert study.seeds("started").total() == 1
+
+
+def test_check_sends_one_run_through_the_queue_with_gpus_of_its_own(on_slurm, slurm):
+    command = ["srun", "-n", "1", "sh", "-c", 'echo "y = 1, devices $CUDA_VISIBLE_DEVICES, slot {{ slot }}"']
+    study = on_slurm(simulator={"command": command, "gpus": 1}, options={"cores": 2, "walltime": "1-12"})
+    assert study.start("--cluster", command="check").wait(200) == 0, study.said()
+    for words in ("in slurm job", "36 h is left", "0, 1, of which", "srun is /", "hold between", "devices 0, slot 0"):
+        assert words in study.said()
+    assert not slurm.jobs()
+    assert not study.load().runs

@@ -121,3 +121,12 @@ def greets(address, *, tls):
             return bool(link.recv(1))
     except OSError:
         return False
+
+
+def test_a_worker_that_cannot_write_the_results_is_refused_before_any_run(with_worker, needs):
+    needs("unshare", root=True)
+    read_only = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && exec "$@"'
+    study = with_worker(lambda study: ["unshare", "-m", "sh", "-c", read_only, study.folder])
+    with pytest.raises(StudyError, match=r"could be lost or repeated .* cannot be written and locked there"):
+        study.run()
+    assert not study.seeds("started")
