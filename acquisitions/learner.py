@@ -97,7 +97,7 @@ class Learner:
         if not isinstance(seconds, Real | None):
             raise StudyError(f"seconds: found {seconds!r}. Give how long the run took as a number, or leave it out.")
         accepted = self._accept(point)
-        self._runs.append((accepted, None if outputs is None else self._numbers(outputs), seconds))
+        self._runs.append((accepted, None if outputs is None else self._numbers(accepted, outputs), seconds))
         if accepted in self._pending:
             self._pending.remove(accepted)
         self.__dict__.pop("goal", None)
@@ -197,7 +197,7 @@ class Learner:
             raise StudyError(f"found {point!r} as a point. Give a dict with a value for each input.")
         return self.problem.space.accept(dict(point))
 
-    def _numbers(self, outputs: Mapping[str, Any]) -> dict[str, float] | None:
+    def _numbers(self, point: Point, outputs: Mapping[str, Any]) -> dict[str, float] | None:
         if not hasattr(outputs, "keys"):
             raise StudyError(f"found {outputs!r} as the outputs. Give a dict of numbers, or None for a crash.")
         numbers = {}
@@ -207,10 +207,12 @@ class Learner:
             numbers[str(name)] = float(value)
         if not all(map(math.isfinite, numbers.values())):
             return None
-        for name, key in self.problem.needed_outputs.items():
+        needed, derived = self.problem.needed_outputs, self.problem.derived
+        for name, key in derived.sources(needed, numbers).items():
             if name not in numbers:
                 raise StudyError(f"{key}: the run gave no output '{name}'. {suggest(name, numbers)}")
-        return dict(sorted(numbers.items()))
+        numbers = derived.defined(point, numbers)
+        return dict(sorted(numbers.items())) if needed.keys() <= numbers.keys() else None
 
     def _seen(self, asked: Sequence[str] | None, default: Iterable[str]) -> list[str]:
         """The outputs to model. One that the study needs is skipped until a run has given it."""

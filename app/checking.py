@@ -45,7 +45,7 @@ def check(file: StudyFile, settings: list[str]) -> Iterator[str]:
         yield f"The log ends:\n{_indented(outcome.log_tail.splitlines())}"
     yield f"Status: {outcome.status}" + (f", in {outcome.seconds:.3g} s" if outcome.seconds else "")
     rules, stale = study.simulator.read, partial(is_stale, study.simulator, file.folder, folder)
-    for name, value in outcome.outputs.items():
+    for name, value in study.derived.added_to(point, outcome.outputs).items():
         limit = study.limits.get(name)
         yield f"  {name} = {value:.8g}" + (
             f" ({'meets' if limit.holds(value) else 'breaks'} its limit)" if limit else ""

@@ -8,32 +8,34 @@ from shoalmap.snapshot import Snapshot
 if TYPE_CHECKING:
     import pandas as pd
 
+DURATION = "run_seconds"
+
 
 class Results(Snapshot):
     """What `run` and `load` return: a snapshot of the ledger, with its tables, predictions and report."""
 
-    def table(self, *, set_aside: bool = False) -> "pd.DataFrame":
+    def table(self, *, set_aside: bool = False, durations: bool = False) -> "pd.DataFrame":
         """What `shoalmap export` writes: one row for each run."""
         import pandas as pd
 
-        header, rows = self.rows(set_aside=set_aside)
+        header, rows = self.rows(set_aside=set_aside, durations=durations)
         return pd.DataFrame(rows, columns=header)
 
-    def rows(self, *, set_aside: bool = False) -> tuple[list[str], list[list[Any]]]:
+    def rows(self, *, set_aside: bool = False, durations: bool = False) -> tuple[list[str], list[list[Any]]]:
         """The header and rows of `table`, in plain values, with None for an empty cell."""
         runs = self.set_aside if set_aside else self.runs
         inputs = [*dict.fromkeys([*self.study.inputs, *(name for run in runs for name in run.point)])]
-        outputs = [
-            *dict.fromkeys([*(name for run in runs for name in run.outcome.outputs), *self.study.needed_outputs])
-        ]
+        given = dict.fromkeys(name for run in runs for name in run.outcome.outputs)
+        outputs = [*dict.fromkeys([*given, *self.study.derive, *self.study.needed_outputs])]
         rows = [
             [
                 *(run.id, *map(run.point.get, inputs), run.seed, run.outcome.status.value, run.outcome.cause),
-                *map(run.outcome.outputs.get, outputs),
+                *map(self.study.derived.defined(run.point, run.outcome.outputs).get, outputs),
+                *[run.outcome.seconds] * durations,
             ]
             for run in runs
         ]
-        return ["run", *inputs, "seed", "status", "cause", *outputs], rows
+        return ["run", *inputs, "seed", "status", "cause", *outputs, *[DURATION] * durations], rows
 
     def predict(self, points: Any, confidence: float | None = None) -> "pd.DataFrame":
         """See `Learner.predict`."""

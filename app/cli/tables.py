@@ -14,11 +14,12 @@ def export(
     study: Study,
     dir: Dir = None,
     set_aside: Annotated[bool, typer.Option("--set-aside", help="Write the runs that were set aside.")] = False,
+    durations: Annotated[bool, typer.Option("--durations", help="Add how long each run took, in seconds.")] = False,
 ) -> None:
     """Write every run as CSV."""
     from shoalmap.tables.exporting import export_runs
 
-    export_runs(results_of(study, dir), sys.stdout, set_aside=set_aside)
+    export_runs(results_of(study, dir), sys.stdout, set_aside=set_aside, durations=durations)
 
 
 @app.command()

@@ -56,7 +56,8 @@ def _ask_safe(results: Results, count: int, confidence: float, stream: TextIO) -
 def _write_form(study: Study, records: list[Record], points: list[Point], earlier: int, stream: TextIO) -> None:
     """A row for each run to make. Its status says pending, or its empty outputs would read as a crash."""
     read = study.simulator.read if study.simulator else ()
-    wanted = dict.fromkeys([*study.needed_outputs, *read, *outputs_of(records)])
+    known = [*read, *outputs_of(records)]
+    wanted = study.derived.sources(dict.fromkeys([*study.needed_outputs, *study.derive, *known], ""), known)
     outputs = [name for name in wanted if name not in (*study.inputs, "seed", "status", "cause")]
     seeded = study.replicates > 1
     rows: list[list[Any]] = [[*study.inputs, *["seed"] * seeded, "status", *outputs]]

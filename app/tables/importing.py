@@ -98,7 +98,8 @@ def _account(study: Study, table: RunTable, merged: Merge, asked: int) -> Iterab
         "marked ok without an output that the study needs, which trains nothing": [
             at
             for at, run in new.items()
-            if run.outcome.status is Status.OK and study.needed_outputs.keys() - run.outcome.outputs.keys()
+            if run.outcome.status is Status.OK
+            and study.needed_outputs.keys() - study.derived.added_to(run.point, run.outcome.outputs).keys()
         ],
         "outside the study's bounds, and kept; check the units": [
             at for at, run in new.items() if study.space.out_of_bounds(run.point)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 
+from shoalmap.results import DURATION
 from shoalmap.study.errors import StudyError, suggest
 from shoalmap.study.ledger.outcome import Outcome, Status
 from shoalmap.study.ledger.record import Record
@@ -49,27 +50,46 @@ class RunTable:
 def read_runs(path: Path, study: Study, seen_outputs: Collection[str], seen_inputs: Collection[str]) -> RunTable:
     """The runs in the file at `path`. `seen_outputs` and `seen_inputs` are those of the study's earlier runs."""
     keys = study.simulator
-    named = [*dict.fromkeys([*study.needed_outputs, *(keys.read if keys else ()), *(keys.plausible if keys else ())])]
-    with open_runs(path, study, [*named, *seen_outputs, *_OWN]) as sheet:
-        return _Reader(sheet, study, named, seen_outputs, seen_inputs).read()
+    declared = [*(keys.read if keys else ()), *(keys.plausible if keys else ())]
+    likely = dict.fromkeys([*study.needed_outputs, *declared, *study.derived.mentioned])
+    with open_runs(path, study, [*likely, *seen_outputs, *_OWN]) as sheet:
+        return _Reader(sheet, study, declared, seen_outputs, seen_inputs).read()
+
+
+def _given_outputs(sheet: Sheet, study: Study, known: Collection[str], *, is_export: bool) -> set[str]:
+    """The `known` outputs, and those of the formulas' names that have a column which `export` did not work out."""
+    derived = study.derived
+    columns = find_columns(sheet, {*derived.mentioned, *derived.formulas}, range(len(sheet.headings))).keys()
+    others = {*known, *(columns - derived.formulas.keys())}
+    for name in (columns & derived.formulas.keys()) - study.derive.keys():
+        sources = derived.sources({name: ""}, others).keys()
+        if not (is_export and sources <= others and (sources or known)):
+            others.add(name)
+    return others - study.derive.keys()
 
 
 class _Reader:
     def __init__(
-        self, sheet: Sheet, study: Study, named: list[str], seen: Collection[str], seen_inputs: Collection[str]
+        self, sheet: Sheet, study: Study, declared: list[str], seen: Collection[str], seen_inputs: Collection[str]
     ) -> None:
-        self._sheet, self._study, self._named = sheet, study, named
+        self._sheet, self._study = sheet, study
         self._table = RunTable(sheet.place, sheet.unread)
         self._status_columns: list[int] = []
         texts = [heading.text for heading in sheet.headings]
-        known, everywhere = [*dict.fromkeys([*named, *seen])], range(len(texts))
+        self._table.is_export = {"run", *_OWN} <= set(texts)
+        given = _given_outputs(sheet, study, [*declared, *seen], is_export=self._table.is_export)
+        self._needed = study.derived.sources(study.needed_outputs, given)
+        self._named = named = [*(self._needed | study.derived.sources(dict.fromkeys(declared, ""), given))]
+        # The study works these out itself, so a stale or rounded copy must not be kept.
+        self._not_outputs = {*(study.derived.formulas.keys() - given - set(named)), DURATION}
+        known = [*dict.fromkeys([*named, *(name for name in (*seen, *study.derived.mentioned) if name in given)])]
+        everywhere = range(len(texts))
         # In an export the outputs come last, and may share their names with inputs.
         ends = [at + 3 for at in everywhere if tuple(texts[at : at + 3]) == _OWN and texts[0] == "run"]
         self._exported = bool(ends) and set(study.inputs) <= set(texts[1 : ends[0] - 3]) <= {
             *study.inputs,
             *seen_inputs,
         }
-        self._table.is_export = {"run", *_OWN} <= set(texts)
         if self._exported:
             self._places = find_columns(sheet, [*study.inputs, *_OWN], everywhere[: ends[0]])
             self._outputs = {name: texts.index(name, ends[0]) for name in known if name in texts[ends[0] :]}
@@ -142,7 +162,8 @@ class _Reader:
             heading, notation = self._sheet.headings[at], block.notation(at)
             name = heading.text if self._exported else heading.name
             is_no_output = is_bookkeeping(name) or fold(name) in map(fold, RESERVED_NAMES)
-            if not name or name in self._outputs or (is_no_output and not self._exported):
+            is_ours = heading.text in self._not_outputs or name in self._not_outputs
+            if not name or is_ours or name in self._outputs or (is_no_output and not self._exported):
                 continue
             numbers = words = 0
             for row, cell in enumerate(block.cells[at]):
@@ -196,7 +217,7 @@ class _Reader:
         return Outcome(status, cause, {name: value for name, value in values.items() if math.isfinite(value)})
 
     def _check_columns(self, number: int) -> None:
-        for name, key in self._study.needed_outputs.items():
+        for name, key in self._needed.items():
             if name not in self._outputs:
                 others = [self._sheet.headings[at].text for at in self._spare]
                 raise StudyError(

@@ -1,8 +1,9 @@
-"""The labels that depend on the study's keys: an implausible or a missing output makes a finished run a crash.
+"""The labels that depend on the study's keys: an implausible, missing or undefined output makes a finished run a crash.
 
 The ledger keeps outcomes as reported and these are worked out on reading, so mending a key relabels old runs.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ from shoalmap.study.spec.study import Study
 
 class Labeller:
     def __init__(self, study: Study) -> None:
-        self._needed = list(study.needed_outputs)
+        self._needed, self._derived = study.needed_outputs, study.derived
         self._plausible = study.simulator.plausible if study.simulator else {}
         self.produced: dict[int | None, set[str]] = defaultdict(set)
         """The outputs that each version of the simulator has been seen to give."""
@@ -41,20 +42,26 @@ class Labeller:
         return replace(record, outcome=replace(record.outcome, status=Status.CRASHED, cause=cause, kind=kind))
 
     def _fault(self, record: Record) -> tuple[Kind, str] | None:
-        outputs = record.outcome.outputs
+        named = () if record.simulator is None else self.named[record.simulator]
+        outputs = self._derived.added_to(record.point, record.outcome.outputs, named)
+        for name in self._needed:
+            if not math.isfinite(outputs.get(name, 0.0)):
+                # Running it again would not change the arithmetic.
+                return Kind.DECLARED, f"derived output {name} is not a finite number"
         for name, limit in self._plausible.items():
             if name in outputs and not limit.holds(outputs[name]):
                 return Kind.BAD_OUTPUT, f"implausible {name}: {outputs[name]:.4e}"
         if record.simulator is None:
             return None
-        for name in self._needed:
+        needed = self._derived.sources(self._needed, named)
+        for name in needed:
             if why := record.outcome.missing.get(name):
                 return Kind.MISSING_OUTPUT, f"missing output {name}: {why}"
         produced = self.produced[record.simulator]
-        if not outputs and (produced or self._needed):
+        if not record.outcome.outputs and (produced or needed):
             return Kind.MISSING_OUTPUT, "missing output: it gave none"
         # An output that no run gives is the study's mistake, not the point's.
-        missing = [name for name in self._needed if name in produced and name not in outputs]
+        missing = [name for name in needed if name in produced and name not in outputs]
         return (Kind.MISSING_OUTPUT, f"missing output {missing[0]}") if missing else None
 
 

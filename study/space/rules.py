@@ -1,8 +1,10 @@
-"""`require` rules, evaluated over whole columns of points as signed margins."""
+"""The language of `require` and `derive`. Rules are evaluated over whole columns of points, as signed margins."""
 
 import ast
 import operator
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
@@ -19,6 +21,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 _CONSTANTS = {"pi": np.pi}
 _MAX_LENGTH = 2000
 _MAX_DEPTH = 100
+_TERMS = (ast.Constant, ast.Name, ast.BinOp, ast.UnaryOp, ast.Call)
+_QUOTED = re.compile(r"`([^`]+)`")
 
 
 def _negated(margin: Any) -> Any:
@@ -61,33 +65,54 @@ def _is_deeper(node: ast.AST, levels: int) -> bool:
     return levels < 0 or any(_is_deeper(child, levels - 1) for child in ast.iter_child_nodes(node))
 
 
-class Rule:
-    """A statement about the inputs. Its margin is at least 0 where it holds, and smooth where the statement is."""
+class Expression:
+    """Arithmetic and comparisons on named values. A name that is not one plain word is written in backticks."""
 
-    def __init__(self, text: str, names: Collection[str]) -> None:
-        self.text = text
+    def __init__(self, key: str, text: str, example: str) -> None:
+        self.key, self.text = key, text
         if len(text) > _MAX_LENGTH:
-            raise StudyError(f"require: '{text[:40]}...' is too long: the limit is {_MAX_LENGTH} characters. Split it.")
+            raise StudyError(f"{key}: '{text[:40]}...' is too long: the limit is {_MAX_LENGTH} characters. Split it.")
+        quoted = {f"_quoted_{at}": name for at, name in enumerate(_QUOTED.findall(text))}
+        stand_ins = iter(quoted)
         try:
-            self._tree = ast.parse(text.strip(), mode="eval").body
-        except SyntaxError as error:
-            raise self._fault(f"{error.msg}. Write a comparison, such as 'height <= 10 * breadth'.") from None
+            self._tree = ast.parse(_QUOTED.sub(lambda _: next(stand_ins), text.strip()), mode="eval").body
+        except (SyntaxError, ValueError) as error:
+            raise self._fault(f"{error.args[0]}. Write {example}.") from None
         if _is_deeper(self._tree, _MAX_DEPTH):
             raise self._fault(f"operations are nested too deeply: the limit is {_MAX_DEPTH}. Group terms in brackets.")
-        for node in ast.walk(self._tree):
-            if isinstance(node, ast.Name) and node.id not in {*names, *_FUNCTIONS, *_CONSTANTS}:
-                raise self._fault(f"'{node.id}' is not an input. {suggest(node.id, names)}")
-            if isinstance(node, ast.BitXor):
-                raise self._fault("write ** for a power, not ^.")
+        nodes = list(ast.walk(self._tree))
+        if any(isinstance(node, ast.BitXor) for node in nodes):
+            raise self._fault("write ** for a power, not ^.")
+        called = [node.func for node in nodes if isinstance(node, ast.Call)]
+        if unknown := [name for name in map(ast.unparse, called) if name not in _FUNCTIONS]:
+            raise self._fault(f"'{unknown[0]}' is not a function. {suggest(unknown[0], _FUNCTIONS)}")
+        values = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
+        for node in values:
+            node.id = quoted.get(node.id, node.id)
+        self._mentioned = [*dict.fromkeys(node.id for node in values)]
+        self.names = [name for name in self._mentioned if name not in _CONSTANTS]
+        """The values that it needs."""
 
-    def margin(self, columns: Mapping[str, Any]) -> Any:
-        """The margin at each point. Where the arithmetic is undefined, the rule does not hold."""
-        evaluator = SimpleEval(operators=_ARITHMETIC, functions=_FUNCTIONS, names={**_CONSTANTS, **columns})
-        evaluator.nodes = {kind: evaluator.nodes[kind] for kind in _TERMS}
+    @contextmanager
+    def _evaluating(self, values: Mapping[str, Any]) -> Iterator[SimpleEval]:
+        evaluator = SimpleEval(operators=_ARITHMETIC, functions=_FUNCTIONS, names={**_CONSTANTS, **values})
+
+        def holds(node: ast.expr) -> Any:
+            return 1.0 * (self._margin(node, evaluator) >= 0)
+
+        evaluator.nodes = {kind: evaluator.nodes[kind] for kind in _TERMS} | {
+            ast.Compare: holds,
+            ast.BoolOp: holds,
+            ast.IfExp: lambda node: np.where(
+                holds(node.test), *self._term(ast.Tuple([node.body, node.orelse]), evaluator)
+            ),
+        }
         try:
             with np.errstate(all="ignore"):
-                return self._margin(self._tree, evaluator)
-        except (InvalidExpression, TypeError, KeyError) as error:
+                yield evaluator
+        except StudyError:
+            raise
+        except (InvalidExpression, TypeError, KeyError, ValueError, OverflowError) as error:
             raise self._fault(f"it cannot be worked out ({error}). Use arithmetic and comparisons.") from None
 
     def _margin(self, node: ast.expr, evaluator: SimpleEval) -> Any:
@@ -109,7 +134,32 @@ class Rule:
         return evaluator.eval(self.text, previously_parsed=node)
 
     def _fault(self, why: str) -> StudyError:
-        return StudyError(f"require: in '{self.text}', {why}")
+        return StudyError(f"{self.key}: in '{self.text}', {why}")
 
 
-_TERMS = (ast.Constant, ast.Name, ast.BinOp, ast.UnaryOp, ast.Call)
+class Rule(Expression):
+    """A statement about the inputs. Its margin is at least 0 where it holds, and smooth where the statement is."""
+
+    def __init__(self, text: str, names: Collection[str]) -> None:
+        super().__init__("require", text, "a comparison, such as 'height <= 10 * breadth'")
+        for name in self.names:
+            if name not in names:
+                raise self._fault(f"'{name}' is not an input. {suggest(name, names)}")
+        self.inputs = [name for name in self._mentioned if name in names]
+
+    def margin(self, columns: Mapping[str, Any]) -> Any:
+        """The margin at each point. Where the arithmetic is undefined, the rule does not hold."""
+        with self._evaluating(columns) as evaluator:
+            return self._margin(self._tree, evaluator)
+
+
+class Formula(Expression):
+    """A number worked out from the inputs and outputs of one run."""
+
+    def __init__(self, key: str, text: str) -> None:
+        super().__init__(key, text, "a formula, such as 'CL / CD', with backticks around a name like `max stress`")
+
+    def value(self, values: Mapping[str, Any]) -> float:
+        """NaN or infinite where the arithmetic is undefined."""
+        with self._evaluating(values) as evaluator:
+            return float(np.multiply(self._term(self._tree, evaluator), 1.0).item())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, PrivateAttr, field_validator, model_validator
 
 from shoalmap.study.space.inputs import Input, Value
+from shoalmap.study.spec.derived import DerivedOutputs
 from shoalmap.study.spec.section import ANY_CASE, OneOrMore, Section
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ class Problem(Section):
     inputs: dict[str, Input]
     require: OneOrMore = ()
     """Rules on the inputs that are known beforehand. Points that break one are never simulated."""
+    derive: dict[str, str] = Field(default_factory=dict)
+    """Further outputs, each with its formula in the inputs and the other outputs."""
     limits: dict[str, Limit] = Field(default_factory=dict)
     """The range that each named output must lie in."""
     minimize: str | None = None
@@ -120,6 +123,19 @@ class Problem(Section):
         if self.start is not None:
             self._check_start(self.start)
         return self
+
+    @model_validator(mode="after")
+    def _formulas_are_sound(self) -> Self:
+        for name in self.derived.formulas:
+            if name in self.derive and name in (*self.inputs, *RESERVED_NAMES):
+                raise ValueError(
+                    f"derive.{name}: an input, or a column that shoalmap writes, has this name. Rename it."
+                )
+        return self
+
+    @cached_property
+    def derived(self) -> DerivedOutputs:
+        return DerivedOutputs(self.inputs, self.derive, self.needed_outputs)
 
     def _check_start(self, start: dict[str, Any]) -> None:
         if not self.objective:

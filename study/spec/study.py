@@ -6,7 +6,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from shoalmap.study.errors import StudyError, suggest
 from shoalmap.study.spec.cluster import ClusterKeys
 from shoalmap.study.spec.problem import Problem
 from shoalmap.study.spec.section import ANY_CASE
@@ -36,9 +35,8 @@ class Study(Problem):
     def check_outputs(self, produced: Collection[str], producer: str) -> None:
         """Refuse a key that names an output which is not among those `produced`."""
         plausible = self.simulator.plausible if self.simulator else {}
-        for name, key in ({name: f"simulator.plausible.{name}" for name in plausible} | self.needed_outputs).items():
-            if name not in produced:
-                raise StudyError(f"{key}: {producer} gives no output '{name}'. {suggest(name, produced)}")
+        wanted = {name: f"simulator.plausible.{name}" for name in plausible} | self.needed_outputs
+        self.derived.check(wanted, produced, producer)
 
     @property
     def batch_size(self) -> int:
