@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from shoalmap.acquisitions.learner import Learner
     from shoalmap.acquisitions.strategies import Strategy
     from shoalmap.adapters.simulator import Crash, Lost, Run, Simulator
-    from shoalmap.api import load, run
+    from shoalmap.api import load, run, validate
     from shoalmap.study.errors import StudyError
 
-__all__ = ["Crash", "Learner", "Lost", "Run", "Simulator", "Strategy", "StudyError", "load", "run"]
+__all__ = ["Crash", "Learner", "Lost", "Run", "Simulator", "Strategy", "StudyError", "load", "run", "validate"]
 
 # Loaded on first use, so that the command line and each simulation's process start quickly.
 _HOMES = {
@@ -23,6 +23,7 @@ _HOMES = {
     "StudyError": "study.errors",
     "load": "api",
     "run": "api",
+    "validate": "api",
 }
 
 

@@ -1,12 +1,14 @@
 """Run a study, or open one, from Python."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.loop import Allowance
 from shoalmap.flows.loop.observer import Observer
-from shoalmap.flows.loop.running import Artifacts, run_study
+from shoalmap.flows.loop.running import Artifacts, Given, run_study
+from shoalmap.flows.loop.validation import fresh_runs
 from shoalmap.flows.versions.reconcile import OldRuns
 from shoalmap.progress import progress_display
 from shoalmap.results import Results
@@ -36,8 +38,21 @@ def run(
         return carry_forward(file, display, Allowance(runs, hours), old_runs=old_runs, track=not untracked)
 
 
+def validate(study: PathLike, n: int = 50, dir: PathLike | None = None, *, untracked: bool = False) -> Results:
+    """Test the answer on `n` fresh runs, as `shoalmap validate` does. `summary().validation` has the figures."""
+    file, given = _file(study, dir), partial(fresh_runs, n)
+    with progress_display(file.study.name) as display:
+        return carry_forward(file, display, Allowance(), old_runs=None, track=not untracked, given=given)
+
+
 def carry_forward(
-    file: StudyFile, display: Observer, allowance: Allowance, *, old_runs: OldRuns | None, track: bool
+    file: StudyFile,
+    display: Observer,
+    allowance: Allowance,
+    *,
+    old_runs: OldRuns | None,
+    track: bool,
+    given: Given | None = None,
 ) -> Results:
     if old_runs not in (None, "keep", "set-aside"):
         raise StudyError(f"old_runs: found {old_runs!r}. Use 'keep' or 'set-aside'.")
@@ -51,7 +66,9 @@ def carry_forward(
         summary = results.summary()
         return Artifacts(summary.crashes_by_cause, str(summary), lambda: map_png(results))
 
-    sync = run_study(file, display=display, write_up=write_up, allowance=allowance, old_runs=old_runs, track=track)
+    sync = run_study(
+        file, display=display, write_up=write_up, allowance=allowance, old_runs=old_runs, track=track, given=given
+    )
     return Results(file, sync)
 
 

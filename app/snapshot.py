@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from shoalmap.flows.loop.assessment import Assessment, assess, basis_of
 from shoalmap.flows.loop.learner_sync import LearnerSync
+from shoalmap.flows.loop.validation import Validation
 from shoalmap.study.ledger.labels import crashes_by_cause, kind_of, labelled
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.lock import holder
@@ -29,6 +30,7 @@ class Snapshot:
             self.controls = ledger.controls()
             self.stints = ledger.stints()
             self.asked = ledger.asked()
+            self._validation = Validation.latest(self.study, ledger)
         self.runs = labelled(self.study, self._reported)
         """Every run in order, finished or not, with its label under the study's present keys."""
         crashed = {run.id: run for run in [*self.runs, *self.set_aside] if run.outcome.status is Status.CRASHED}
@@ -51,7 +53,7 @@ class Snapshot:
             return saved
         if self.holder or not any(run.outcome.is_result for run in self.runs):
             return saved if saved and self.holder else Assessment()
-        fresh = assess(self.study, self.sync, basis)
+        fresh = assess(self.study, self.sync, basis, self._validation)
         fresh.save(self.file.results)
         return fresh
 
@@ -74,6 +76,7 @@ class Snapshot:
             errors=list(dict.fromkeys(outcome.cause for outcome in outcomes if outcome.status is Status.ERROR)),
             result=assessment.result,
             estimated_error=assessment.result.values.get("estimated_error"),
+            validation=assessment.validation,
             warning_sign=assessment.warning_sign,
             objective=self.study.objective,
             best=assessment.result.values.get("best"),

@@ -5,6 +5,7 @@ from typing import Any
 
 from shoalmap.acquisitions.results import Result
 from shoalmap.study.units import counted
+from shoalmap.study.words import percent
 
 _CAUSES_SHOWN = 8
 
@@ -33,6 +34,8 @@ class Summary:
     result: Result
     """The answer to the study's goal."""
     estimated_error: float | None
+    validation: Result | None
+    """What the latest fresh runs measured."""
     warning_sign: dict[str, Any] | None
     objective: str | None
     best: dict[str, Any] | None
@@ -41,7 +44,8 @@ class Summary:
     stop_reason: str | None
 
     def __str__(self) -> str:
-        lines = [f"{self.name}: {self.runs}{f' of {self.budget}' if self.budget else ''} runs, {self._counts()}"]
+        budget = f" of {self.budget}" if self.budget and self.runs <= self.budget else ""
+        lines = [f"{self.name}: {self.runs}{budget} runs, {self._counts()}"]
         lines += _listed("Crashes", self.crashes_by_cause)
         lines += _listed("Attempts lost by the machine, which are not crashes", self.losses_by_cause)
         confirmed = "crash run again to confirm it" if self.confirmations == 1 else "crashes run again to confirm them"
@@ -54,10 +58,11 @@ class Summary:
         lines += [f"Error: {cause}" for cause in self.errors]
         if self.passed_over:
             lines.append(f"{self.passed_over} runs train nothing: they lack an input or output that the study now has.")
-        lines += self.result.lines
+        lines += [*self.result.lines, *(self.validation.lines if self.validation else ())]
         if sign := self.warning_sign:
             side = "falls below" if sign["crashes_below"] else "rises above"
-            lines.append(f"Warning sign: runs crash where {sign['output']} {side} about {sign['level']:.3g}")
+            rule = f"runs crash where {sign['output']} {side} about {sign['level']:.3g}"
+            lines.append(f"Warning sign: {rule} (right for {percent(sign['hit_rate'])} of the runs)")
         if self.running:
             lines.append(f"Running now: {self.running}")
         elif self.stop_reason:
@@ -67,7 +72,7 @@ class Summary:
     def as_json(self) -> dict[str, Any]:
         keys = asdict(self)
         result = keys.pop("result")
-        return keys | result["values"]
+        return keys | result["values"] | {"validation": self.validation and dict(self.validation.values)}
 
     def _counts(self) -> str:
         others = {"lost": self.lost, "in error": self.error, "pending": self.pending, "set aside": self.set_aside}

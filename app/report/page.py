@@ -11,6 +11,7 @@ from typing import Any
 
 import jinja2
 
+from shoalmap.acquisitions.results import Verdict
 from shoalmap.report import failures
 from shoalmap.report.drawing import Picture, styled
 from shoalmap.report.findings import SURE, Findings
@@ -82,7 +83,7 @@ class Page:
         chance, data = found.predicted["p_feasible"], found.history
         seeds = list(zip(data.pooled.points, data.count(data.ran), data.count(), strict=True))
         return {
-            "verdict": found.learner.verdict(),
+            "verdict": self._verdict(found),
             "sure": SURE,
             "near": NEAR,
             "safe_share": float((chance > 0.5).mean()),
@@ -95,6 +96,14 @@ class Page:
             "limits": limit_rows(found) if "limits" in self.figures else [],
             "validation": found.goal.validation,
         }
+
+    def _verdict(self, found: Findings) -> Verdict:
+        """Fresh runs overrule the models."""
+        verdict, tested = found.learner.verdict(), self._results.assessment.validation
+        if verdict.tone == "good" and tested and tested.values.get("too_sure"):
+            reason = "The latest validation measured worse than was stated. Add runs, and validate again."
+            return Verdict("fair", "Fresh runs showed the models too sure.", reason)
+        return verdict
 
     def _crash_inputs(self, found: Findings) -> dict[str, Any]:
         # Imported here because scikit-learn's trees are slow to load, and a study with no crash needs none.

@@ -11,6 +11,7 @@ from typing import Any
 from shoalmap.acquisitions.results import Result
 from shoalmap.adapters.supervision.folder import write_json
 from shoalmap.flows.loop.learner_sync import LearnerSync
+from shoalmap.flows.loop.validation import Validation
 from shoalmap.flows.versions.fingerprint import digest
 from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.problem import Problem
@@ -26,6 +27,7 @@ class Assessment:
     passed_over: int = 0
     """Finished runs that do not fit the study as it now stands."""
     basis: str = ""
+    validation: Result | None = None
 
     def save(self, results: Path) -> None:
         # Only a cache: a reader may lack the right to write here.
@@ -36,7 +38,7 @@ class Assessment:
     def saved(cls, results: Path) -> "Assessment | None":
         try:
             kept = json.loads((results / "assessment.json").read_text())
-            return cls(**kept | {"result": Result(**kept["result"])})
+            return cls(**kept | {name: Result(**kept[name]) for name in ("result", "validation") if kept[name]})
         except (OSError, ValueError, TypeError, KeyError):
             return None
 
@@ -48,7 +50,7 @@ def basis_of(study: Study, records: list[Record]) -> str:
     return digest([keys, runs, _code_version()])
 
 
-def assess(study: Study, sync: LearnerSync, basis: str = "") -> Assessment:
+def assess(study: Study, sync: LearnerSync, basis: str = "", validation: Validation | None = None) -> Assessment:
     """Without a `basis` it is for display during a run, and fits no model merely to look for a warning sign."""
     learner = sync.learner
     runs, passed_over = len(sync.told) + len(sync.passed_over), len(sync.passed_over)
@@ -56,7 +58,8 @@ def assess(study: Study, sync: LearnerSync, basis: str = "") -> Assessment:
         return Assessment(runs, passed_over=passed_over, basis=basis)
     result = learner.result([run.id for run in sync.told])
     sign = learner.warning_sign() if basis or None in learner.goal.models.fitted else None
-    return Assessment(runs, result, asdict(sign) if sign else None, passed_over, basis)
+    tested = validation.score(sync) if validation else None
+    return Assessment(runs, result, asdict(sign) if sign else None, passed_over, basis, tested)
 
 
 @cache

@@ -58,6 +58,10 @@ class Backlog:
     def folder(self, record: Record) -> RunFolder:
         return RunFolder(str(record.folder(self._results)))
 
+    def run_ids(self) -> set[int]:
+        """Of every run with no result, control runs apart."""
+        return {run for runs in (self.waiting, self.running, self.given_up) for run in runs if run > 0}
+
     def points(self) -> list[Point]:
         """Each pending point once. Those given up count, or they would be chosen again."""
         records = [record for _, record in sorted((self.waiting | self.running | self.given_up).items())]

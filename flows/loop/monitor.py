@@ -7,6 +7,7 @@ from shoalmap.flows.loop.assessment import Assessment, assess, basis_of
 from shoalmap.flows.loop.observer import Progress
 from shoalmap.flows.loop.open_study import OpenStudy
 from shoalmap.flows.loop.stopping import Stop
+from shoalmap.flows.loop.validation import Validation
 
 # Figures that are only for display may take this share of the time.
 _ASSESSING_SHARE = 0.05
@@ -28,7 +29,9 @@ class Monitor:
             and begun > self._next_assessment
         ):
             with self._stop.anywhere():
-                self._assessment = assess(study.file.study, study.sync)
+                self._assessment = assess(
+                    study.file.study, study.sync, validation=Validation.latest(study.file.study, study.ledger)
+                )
             self._assessment.save(study.file.results)
             self._next_assessment = begun + (time.monotonic() - begun) / _ASSESSING_SHARE
 
@@ -36,7 +39,10 @@ class Monitor:
         """Assess all the runs, unless that has been done."""
         file = self._study.file
         basis, saved = basis_of(file.study, self._study.ledger.records()), Assessment.saved(file.results)
-        self._assessment = saved if saved and saved.basis == basis else assess(file.study, self._study.sync, basis)
+        validation = Validation.latest(file.study, self._study.ledger)
+        self._assessment = (
+            saved if saved and saved.basis == basis else assess(file.study, self._study.sync, basis, validation)
+        )
         self._assessment.save(file.results)
         self.show()
 

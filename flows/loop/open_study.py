@@ -1,7 +1,7 @@
 """A study whose ledger this process holds. The loop and the Prefect tasks both carry it forward through this."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from shoalmap.acquisitions.strategies import check_strategy
@@ -18,7 +18,9 @@ from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.outcome import Outcome
 from shoalmap.study.ledger.record import Record
+from shoalmap.study.space.inputs import Point
 from shoalmap.study.spec.loading import StudyFile
+from shoalmap.study.units import counted
 
 
 def check_runnable(file: StudyFile) -> Setup:
@@ -60,6 +62,9 @@ class OpenStudy:
         self._points = len({tuple(record.point.values()) for record in records})
         self._answered: str | None = None
         self._nothing_to_choose_at: int | None = None
+        self._done = f"the budget of {self.budget} runs is spent"
+        if self.backlog.run_ids() & set(ledger.note("given") or ()):
+            self.budget = max(self.budget, len(self.finished) + len(self.backlog.run_ids()))
 
     @property
     def affordable(self) -> int:
@@ -85,6 +90,24 @@ class OpenStudy:
         if not points:
             self._nothing_to_choose_at = len(self.finished)
             return []
+        return self._add_round(points)
+
+    def add_given(self, points: list[Point]) -> list[Record]:
+        """Add runs of points that the strategy did not choose. Any later call makes them, whatever the budget."""
+        with self.ledger.transaction():
+            records = self._add_round(points)
+            self.ledger.set_note("given", [*(self.ledger.note("given") or ()), *(record.id for record in records)])
+        return records
+
+    def limit_to(self, runs: Collection[int]) -> None:
+        """Make these runs of the backlog, and choose no more. Others that have not begun wait for another call."""
+        for held in (self.backlog.waiting, self.backlog.given_up):
+            for run in [run for run, record in held.items() if run > 0 and run not in runs and not under_way(record)]:
+                del held[run]
+        self.budget = len(self.finished) + len(self.backlog.run_ids())
+        self._done = f"finished the {counted(len(runs), 'run')} asked for"
+
+    def _add_round(self, points: list[Point]) -> list[Record]:
         self._round += 1
         self._points += len(points)
         records = self.backlog.add_round(self._round, points)
@@ -128,4 +151,4 @@ class OpenStudy:
             self.health.give_up(next(reversed(self.backlog.given_up.values())), nothing_else_to_do=True)
         self.health.check_outputs(round_is_over=True)
         self.health.check_success(at_the_end=True)
-        return self._answered or (f"the budget of {self.budget} runs is spent" if spent else "no point is left to try")
+        return self._answered or (self._done if spent else "no point is left to try")

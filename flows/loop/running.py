@@ -1,7 +1,7 @@
 """One call of `run`: take the study's lock, check its simulator, and carry it forward."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.loop import Allowance, StudyLoop
 from shoalmap.flows.loop.monitor import Monitor
 from shoalmap.flows.loop.observer import Observer, Observers
-from shoalmap.flows.loop.open_study import open_study
+from shoalmap.flows.loop.open_study import OpenStudy, open_study
 from shoalmap.flows.loop.stopping import Interrupted, Stop
 from shoalmap.flows.versions.reconcile import OldRuns
 from shoalmap.study.errors import StudyError
@@ -18,6 +18,9 @@ from shoalmap.study.spec.loading import StudyFile
 
 if TYPE_CHECKING:
     from shoalmap.flows.prefect.tracking import Tracker
+
+Given = Callable[[OpenStudy], Collection[int]]
+"""Adds points with `add_given`, and returns the runs to make in place of any that the strategy would choose."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,14 @@ def run_study(
     allowance: Allowance,
     old_runs: OldRuns | None,
     track: bool,
+    given: Given | None = None,
 ) -> LearnerSync:
     """Start or resume the study, have `write_up` report on it, and return what it has learned."""
     stop, observers = Stop(), Observers(display)
     with ExitStack() as resources:
         study = resources.enter_context(open_study(file, observers, old_runs=old_runs))
+        if given:
+            study.limit_to(given(study))
         if not _inside_prefect():
             resources.enter_context(stop.on_signals())
         monitor = Monitor(study, stop)
