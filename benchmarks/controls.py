@@ -44,18 +44,20 @@ def play(folder: Path, keys: dict[str, Any], rounds: Rounds, simulate: Callable[
     """Carry out `rounds` of points one attempt at a time, with whatever repeats and control runs follow."""
     keys = {"simulator": {"command": ["none"]}, "cluster": {"retry_delay": 1e-9, "retries": 20}} | keys
     file = StudyFile(Study.parse(keys, "study"), folder / "study.yaml", folder)
-    with Ledger.writing(folder) as ledger:
+    # One transaction, since waiting for the disk would take most of the time.
+    with Ledger.writing(folder) as ledger, ledger.transaction():
         study = OpenStudy(file, ledger, None, 0, Observers(), time.time())
         for number, points in enumerate(rounds, 1):
-            study.backlog.add_round(number, points)
-            while study.backlog:
+            if not study.fault:
+                study.backlog.add_round(number, points)
+            while study.backlog and not study.fault:
                 if record := next(study.recorder.ready(), None):
                     started = time.time()
                     outcome = vars(simulate(study.backlog.start(record, ""))) | {
                         "started": started,
                         "ended": time.time(),
                     }
-                    study.recorder.record(record.id, Outcome(**outcome))
+                    study.record(record.id, Outcome(**outcome))
                 study.recorder.review(surprises=not study.backlog)
     return study
 

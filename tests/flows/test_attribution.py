@@ -71,8 +71,9 @@ def test_a_long_outage_in_the_words_of_real_crashes_is_found_by_surprise(tmp_pat
 
 def test_an_outage_that_lasts_stops_the_study_and_records_no_crash(tmp_path):
     machine = Machine(range(21, 1000), border=1)
+    stopped = machine.study(tmp_path, cluster={"retries": 2, "retry_delay": 1e-9})
     with pytest.raises(StudyError, match=r"(?s)machine is at fault: run \d+ once succeeded.*token broker"):
-        machine.study(tmp_path, cluster={"retries": 2, "retry_delay": 1e-9})
+        stopped.stop_reason()
     assert [count for run, count in machine.attempts.items() if run < 0] == [1, 1, 1]
     assert machine.attempts.total() == 24 + 3
     resumed = Machine(border=1)
