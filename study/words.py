@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from shoalmap.study.space.inputs import Input
@@ -37,6 +38,15 @@ def with_unit(value: Any, spec: Input, digits: int = 4) -> str:
 
 def spell_point(point: Mapping[str, Any], digits: int = 4) -> str:
     return ", ".join(f"{name} = {number(value, digits)}" for name, value in point.items())
+
+
+def spell_runs(numbers: Sequence[int]) -> str:
+    """Such as "runs 3, 7-12", for numbers in order."""
+    streaks = (
+        [number for _, number in streak] for _, streak in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    )
+    spelt = ", ".join(f"{streak[0]}-{streak[-1]}" if streak[1:] else str(streak[0]) for streak in streaks)
+    return f"{'run' if len(numbers) == 1 else 'runs'} {spelt}"
 
 
 def spell_limit(limit: Limit) -> str:

@@ -1,7 +1,8 @@
-"""What a user has said of a run by importing it again. It outranks whatever is read from the run's folder."""
+"""What a user has said of a run with `amend` or `import`. It outranks whatever is read from the run's folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 from shoalmap.study.ledger.outcome import Kind, Status
 from shoalmap.study.ledger.record import Record
@@ -19,6 +20,10 @@ class Correction:
     replaced: tuple[int, ...] = ()
     """The set-aside copies that show the run as it was before each change."""
 
+    @classmethod
+    def from_json(cls, said: dict[str, Any]) -> Self:
+        return cls(**said | {"status": said["status"] and Status(said["status"]), "replaced": tuple(said["replaced"])})
+
 
 @dataclass(frozen=True)
 class CorrectedRecord(Record):
@@ -30,6 +35,11 @@ def correction_of(record: Record) -> Correction:
     if isinstance(record, CorrectedRecord) and record.correction.attempt == record.attempt:
         return record.correction
     return Correction(record.attempt)
+
+
+def uncorrected(record: Record) -> Record:
+    """`record` without its mark, so that another outcome can be stored for the same attempt."""
+    return Record(*(getattr(record, one.name) for one in fields(Record)))
 
 
 def corrected(record: Record, correction: Correction) -> Record:

@@ -256,8 +256,4 @@ def _record(row: tuple[Any, ...]) -> Record:
         *map(json.loads, (hints, missing)),
     )
     record = Record(json.loads(point), seed, outcome, run, round_, attempt, simulator, bool(set_aside))
-    if correction is None:
-        return record
-    said = json.loads(correction)
-    said |= {"status": said["status"] and Status(said["status"]), "replaced": tuple(said["replaced"])}
-    return corrected(record, Correction(**said))
+    return record if correction is None else corrected(record, Correction.from_json(json.loads(correction)))
