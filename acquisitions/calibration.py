@@ -18,6 +18,8 @@ from shoalmap.surrogates.arrays import Array, Mask, chunks
 SAME_POINT = 1e-5
 """Of each range. A point that went through a spreadsheet is still the point that was run."""
 FEWEST_MISSES = 8
+EXPLAINED = 0.8
+"""A crash whose held-out chance of success is below this is no surprise to the models of today."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Calibration:
             return self._models.limit_probability(name, rows)
         bounds, widening = self._models.bounds[name], self.limit_widening
         posteriors = (self._models.output_at(name, part) for part in chunks(rows))
-        return np.concatenate([one.within(*bounds, widening, self._runs) for one in posteriors])
+        return np.concatenate([one.within(*bounds, widening, self._noise(self._models, name)) for one in posteriors])
 
     @cached_property
     def error(self) -> MapError:
@@ -84,9 +86,10 @@ class Calibration:
         ran, settings = self._models.data.ran, self._settings
         if ran.all() or not ran.any():
             return None
-        odds = CrashOdds.before_evidence(settings)
-        odds = odds.after(self.forecasts.p_runs, ran[self.forecasts.runs], settings.forecast_worth)
-        return odds.after(self._models.classifier.held_out(), ran, settings.held_out_worth)
+        held_out, later = self._models.classifier.held_out(), self.forecasts.runs
+        explained = ~ran & (held_out < EXPLAINED)
+        odds = CrashOdds.before_evidence(settings).after(held_out, ran, explained, settings.held_out_worth)
+        return odds.after(self.forecasts.p_runs, ran[later], explained[later], settings.forecast_worth)
 
     @cached_property
     def limit_widening(self) -> float:
@@ -110,9 +113,8 @@ class Calibration:
         misses = self.forecasts.misses(name)
         return max(float(np.quantile(misses, 0.95)) / 2, 1.0) if len(misses) >= FEWEST_MISSES else 1.0
 
-    @property
-    def _runs(self) -> float:
-        return 1 if self._by_run else np.inf
+    def _noise(self, models: Models, name: str) -> float:
+        return models.typical_noise(name) if self._by_run else 0.0
 
     def _chances(self, rows: Array) -> Array:
         """The fields of `Chances`, from the models alone."""
@@ -129,15 +131,15 @@ class Calibration:
             return np.array([p_runs, p_feasible * 0.5 ** len(models.problem.limits), np.zeros(len(rows))])
         for name, bounds in models.bounds.items():
             posterior, widening = models.output_at(name, rows), self.limit_widening
-            p_feasible = p_feasible * posterior.within(*bounds, widening, self._runs)
-            assured = assured * posterior.within(*bounds, self._settings.safety * widening, 1 if single else np.inf)
+            p_feasible = p_feasible * posterior.within(*bounds, widening, self._noise(models, name))
+            assured = assured * posterior.within(*bounds, self._settings.safety * widening, float(single))
         return np.array([p_runs, p_feasible, assured])
 
     def _within_limits(self, models: Models, rows: Array, widening: float) -> Array:
         def each(part: Array) -> Iterator[Array]:
             yield np.ones(len(part))
             for name, bounds in self._models.bounds.items():
-                yield models.output_at(name, part).within(*bounds, widening, self._runs)
+                yield models.output_at(name, part).within(*bounds, widening, self._noise(models, name))
 
         return np.concatenate([np.prod(list(each(part)), axis=0) for part in chunks(rows)])
 

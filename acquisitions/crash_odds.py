@@ -39,9 +39,13 @@ class CrashOdds:
         weights *= np.where(stray, settings.strays / len(STRAY_RATES), 1 - settings.strays)
         return cls(curves, stray, weights / weights.sum(), settings)
 
-    def after(self, forecast: Array, ran: Mask, worth: float) -> Self:
-        """Given outcomes that had these chances of success, each counting as `worth` of an independent run."""
-        rates = np.array([_along(curve, forecast) for curve in self._run_curves]).clip(1e-4, 1 - 1e-4)
+    def after(self, forecast: Array, ran: Mask, explained: Mask, worth: float) -> Self:
+        """Given outcomes that had these chances of success, each counting as `worth` of an independent run.
+
+        A crash that has since been `explained`, as part of a region of them, was no stray.
+        """
+        rates = np.array([_along(curve, forecast) for curve in self.curves])
+        rates = (rates * (1 - np.outer(self.strays, ~explained))).clip(1e-4, 1 - 1e-4)
         evidence = worth * np.log(np.where(ran, rates, 1 - rates)).sum(axis=1)
         weights = softmax(np.log(self.weights + 1e-300) + evidence)
         return type(self)(self.curves, self.strays, weights, self.settings)

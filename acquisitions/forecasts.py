@@ -50,5 +50,5 @@ class Forecasts:
         seen = np.isfinite(values)
         if not seen.any() or len(np.unique(self.earlier.data.outputs[name])) <= 2:
             return np.empty(0)
-        below = self.earlier.output_at(name, self._data.rows[self.runs[seen]]).below(values[seen], runs=1)
+        below = self.earlier.output_at(name, self._data.rows[self.runs[seen]]).below(values[seen], noise=1.0)
         return np.abs(ndtri(np.clip(below, ndtr(-8), ndtr(8))))

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 Searches = dict[Hashable, tuple[Hashable, Any]]
 """For each output, and None for the classifier: what the latest search saw, and the estimator fitted there."""
+USUAL_MISS = 0.55
+"""The median held-out miss of a sound model, in deviations: less than a normal's 0.67, since it was fitted to them."""
 EARLIER = ("earlier",)
 """Its key for the models of the earlier runs."""
 
@@ -78,6 +80,14 @@ class Models:
         from shoalmap.acquisitions.outputs import OutputPosterior
 
         return OutputPosterior(self.regressor(name), rows)
+
+    def typical_noise(self, name: str) -> float:
+        """The share of an output's fitted noise that most runs show. A few outliers can account for all the rest."""
+        if (key := ("noise", name)) not in self.fitted:
+            values, (mean, sd) = tamed(self.data, name), self.regressor(name).held_out()
+            misses = np.abs(values[np.isfinite(values)] - mean) / (sd + 1e-300)
+            self.fitted[key] = min(float(np.median(misses)) / USUAL_MISS, 1.0) ** 2
+        return self.fitted[key]
 
     @property
     def earlier(self) -> "Models":

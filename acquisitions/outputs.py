@@ -18,13 +18,15 @@ class OutputPosterior:
             at = model.at(rows)
             self._moments.append((at.mean, at.sd, model.run_noise(at, deviations)))
 
-    def below(self, level: float | Array, widening: float = 1.0, runs: float = np.inf) -> Array:
-        """The probability that the mean of so many runs is below `level`, were the deviation `widening` times ours."""
+    def below(self, level: float | Array, widening: float = 1.0, noise: float = 0.0) -> Array:
+        """The probability of a value below `level`, with the deviation widened and this share of one run's noise."""
         chances = [
-            ndtr((model.to_latent(np.asarray(level)) - mean) / np.sqrt((widening * sd) ** 2 + noise / runs + 1e-300))
-            for model, (mean, sd, noise) in zip(self._regressor.models_, self._moments, strict=True)
+            ndtr(
+                (model.to_latent(np.asarray(level)) - mean) / np.sqrt((widening * sd) ** 2 + noise * of_a_run + 1e-300)
+            )
+            for model, (mean, sd, of_a_run) in zip(self._regressor.models_, self._moments, strict=True)
         ]
         return self._regressor.weights_ @ chances
 
-    def within(self, lower: float, upper: float, widening: float = 1.0, runs: float = np.inf) -> Array:
-        return np.clip(self.below(upper, widening, runs) - self.below(lower, widening, runs), 0.0, 1.0)
+    def within(self, lower: float, upper: float, widening: float = 1.0, noise: float = 0.0) -> Array:
+        return np.clip(self.below(upper, widening, noise) - self.below(lower, widening, noise), 0.0, 1.0)

@@ -66,4 +66,4 @@ def _encode(space: Space, frame: pd.DataFrame) -> tuple[Array, Mask, Mask]:
             raise StudyError(
                 f"point {frame.index[bad[0]]}: found {found!r}, which is not a value of the input '{name}'."
             )
-    return rows, space.allowed_columns(columns), (np.abs(rows - 0.5) <= 0.5 + SAME).all(axis=1)
+    return rows, space.allowed_columns(columns), np.abs(rows - 0.5).max(axis=1) <= 0.5 + SAME
