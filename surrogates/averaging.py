@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,6 +19,8 @@ from shoalmap.surrogates.search import MapFit, ModelT
 from shoalmap.surrogates.settings import SurrogateSettings
 
 SettingsT = TypeVar("SettingsT", bound=SurrogateSettings)
+CONTENDING = 8.0
+"""Log odds that a few more runs could make up."""
 
 
 class Surrogate(BaseEstimator, ABC, Generic[ModelT]):
@@ -64,28 +67,43 @@ class KernelSearch:
 
     settings: SurrogateSettings
     score: Callable[[MapFit[Any]], float]
+    """The log odds before the Occam cost, which is much the same for all plain kernels."""
     fits: list[MapFit[Any]]
 
     @property
     def best(self) -> MapFit[Any]:
         return max(self.fits, key=self.score)
 
+    def shortlist(self) -> list[MapFit[Any]]:
+        """The fits that still contend once their Occam cost is paid, the best first. Hopeless ones are not costed."""
+        scores: list[float] = []
+        ranked = sorted(self.fits, key=self.score, reverse=True)
+        for fit in ranked:
+            if self.score(fit) > max(scores, default=-np.inf) - CONTENDING or not scores:
+                scores.append(self.score(fit) - fit.occam_cost)
+        return [ranked[at] for at in contenders(scores, len(scores))]
+
     def try_shapes(self, like: MapFit[Any], steps: int) -> None:
         for shape in self.settings.kernels[1:]:
             self._try(Family(shape), like, like, steps)
 
-    def try_structures(self, plain: MapFit[Any], rows: Array, telling: Array, steps: tuple[int, int]) -> None:
-        """The best kernel rotated, and `plain` made sparse, if the `rows` and the `telling` ones could bear it out."""
-        settings, best, dimension = self.settings, self.best, rows.shape[1]
-        if 1 < dimension <= settings.rotated_inputs and len(rows) > 3 * dimension + 4:
-            self._try(
-                Family(best.model.form.family.shape, RotatedKernel, settings.rotation_price), best, best, steps[0]
-            )
-        if dimension <= settings.sparse_inputs and len(telling) > 3 * dimension + 4:
-            self._try(Family(SQUARED_EXPONENTIAL, SparseKernel, settings.term_price), plain, None, steps[1])
+    def try_rotated(self, rows: Array, steps: int) -> None:
+        """The best kernel along learned axes, if the `rows` could bear it out."""
+        best = self.best
+        if rows.shape[1] > 1 and _enough(rows, self.settings.rotated_inputs):
+            self._try(Family(best.model.form.family.shape, RotatedKernel), best, best, steps)
+
+    def try_sparse(self, like: MapFit[Any], rows: Array, steps: int) -> None:
+        if _enough(rows, self.settings.sparse_inputs):
+            self._try(Family(SQUARED_EXPONENTIAL, SparseKernel), like, None, steps)
 
     def _try(self, family: Family, like: MapFit[Any], start: MapFit[Any] | None, steps: int) -> None:
         self.fits.append(replace(like.model.form, family=family).fit(like.model.data, start, steps))
+
+
+def _enough(rows: Array, most_inputs: int) -> bool:
+    count, dimension = rows.shape
+    return dimension <= most_inputs and count > 3 * dimension + 4
 
 
 def weigh(scores: Sequence[float], most: int) -> tuple[list[int], Array]:
@@ -97,4 +115,14 @@ def weigh(scores: Sequence[float], most: int) -> tuple[list[int], Array]:
 
 def contenders(scores: Sequence[float], most: int) -> list[int]:
     """Which models are near enough to the best that a few more runs could give them weight."""
-    return [int(at) for at in np.argsort(np.negative(scores), kind="stable")[:most] if scores[at] > max(scores) - 8]
+    ranked = np.argsort(np.negative(scores), kind="stable")[:most]
+    return [int(at) for at in ranked if scores[at] > max(scores) - CONTENDING]
+
+
+def stacking_share(usual: Array, other: Array) -> float:
+    """The posterior mean of the weight of `other` in a mixture, from both models' log densities of held-out values.
+
+    The prior is uniform up to 0.9, since held-out scores of so few runs cannot rule the usual model out.
+    """
+    shares = np.linspace(0.01, 0.89, 45)[:, None]
+    return float(softmax(np.logaddexp(np.log1p(-shares) + usual, np.log(shares) + other).sum(axis=1)) @ shares[:, 0])

@@ -1,6 +1,6 @@
 """A Gaussian process given Gaussian sites. Regression and expectation propagation both end here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -88,9 +88,14 @@ class Posterior:
         """The derivative of the log evidence in each entry of K + noise."""
         return 0.5 * (np.outer(self.weights, self.weights) - self._whitener.T @ self._whitener)
 
-    def gradient(self, term: Term) -> Array:
-        """The gradient of the log evidence in the log parameters of one term's kernel."""
-        return term.kernel.gradient(self.features[term.first :], self.sensitivity[term.first :, term.first :])
+    def gradient(self, term: Term, sensitivity: Array) -> Array:
+        """A derivative in the entries of K + noise, as a gradient in the log parameters of one term's kernel."""
+        return term.kernel.gradient(self.features[term.first :], sensitivity[term.first :, term.first :])
+
+    def simulated_sensitivities(self, count: int) -> Iterator[Array]:
+        """`sensitivity`, but for a constant, at each of some data sets that this model might have produced."""
+        for weights in np.random.default_rng(0).standard_normal((count, len(self.means))) @ self._whitener:
+            yield 0.5 * np.outer(weights, weights)
 
     def whiten(self, covariances: Array) -> Array:
         """Covariances with the sites, one column for each quantity, as covariances with independent unit sites."""
@@ -105,7 +110,7 @@ class Posterior:
         return Latent(features, self._whitened_means @ explained, _left(prior, explained), np.sqrt(prior), explained)
 
     def against(self, features: Array, levels: Array, blur: float = 0.0) -> tuple[Array, Array]:
-        """The mean and deviation, for comparing the latent plus noise of variance `blur` with `levels`.
+        """The mean and deviation, for comparing the latent plus noise of variance `blur` with rows of `levels`.
 
         The first sites alone bound the deviation cheaply. The bound is returned where it already settles every side.
         """
@@ -114,7 +119,7 @@ class Posterior:
         if first < 25:
             return mean, _left(prior, self.whiten(cross))
         sd = _left(prior, self._whitener[:first, :first] @ cross[:first])
-        open_ = (np.abs(mean - levels[:, None]) < 6 * np.sqrt(sd**2 + blur)).any(axis=0)
+        open_ = (np.abs(mean - levels) < 6 * np.sqrt(sd**2 + blur)).any(axis=0)
         sd[open_] = _left(prior[open_], self.whiten(cross[:, open_]))
         return mean, sd
 

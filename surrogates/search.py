@@ -1,8 +1,9 @@
 """The search for hyperparameters: a Gaussian prior on their logarithms, and the way to the posterior's mode."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Generic, Protocol, Self, TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -10,7 +11,9 @@ from scipy.optimize import fmin_l_bfgs_b
 
 from shoalmap.surrogates.arrays import Array
 from shoalmap.surrogates.kernels import DEGREE
+from shoalmap.surrogates.posterior import Posterior
 
+FISHER_DRAWS = 32
 REACH = 5.0
 """How many prior deviations the search may go from the centre."""
 OFF = (0.0, 0.0)
@@ -64,8 +67,15 @@ class Model(Protocol):
     @property
     def log_evidence(self) -> float: ...
 
-    def gradient(self) -> Array:
-        """Of the log evidence, in the log parameters."""
+    @property
+    def form(self) -> Any:
+        """What was settled before the search. Its `fit(data, start, steps)` searches again."""
+
+    @property
+    def posterior(self) -> Posterior: ...
+
+    def gradient(self, sensitivity: Array | None = None) -> Array:
+        """Of the log evidence, in the log parameters. A `sensitivity` stands in for the posterior's own."""
 
 
 ModelT = TypeVar("ModelT", bound=Model)
@@ -77,11 +87,35 @@ class MapFit(Generic[ModelT]):
 
     model: ModelT
     position: Array
+    prior: Prior
+    known_cost: float | None = None
 
     @property
     def log_posterior(self) -> float:
         """The log of evidence times prior."""
         return float(self.model.log_evidence - 0.5 * self.position @ self.position)
+
+    @cached_property
+    def occam_cost(self) -> float:
+        return occam_cost(self.model, self.prior.basis) if self.known_cost is None else self.known_cost
+
+    def refit(self, data: Any, steps: int) -> Self:
+        """A few more steps on somewhat more data. That hardly changes the Occam cost, which is dear to work out."""
+        return replace(self.model.form.fit(data, self, steps), known_cost=self.occam_cost)
+
+
+def occam_cost(model: Model, basis: Array) -> float:
+    """What a mode overstates of the log evidence with the hyperparameters along `basis` integrated out.
+
+    By Laplace's approximation it is half the log determinant of I + F: the log of how much the data narrowed the prior.
+    So a rich kernel pays for the freedom that it uses. F, Fisher's information, is the covariance of the evidence's
+    gradient over data simulated from the model.
+    """
+    if not basis.size:
+        return 0.0
+    gradients = np.array(list(map(model.gradient, model.posterior.simulated_sensitivities(FISHER_DRAWS)))) @ basis
+    spreads = np.linalg.svd(gradients - gradients.mean(axis=0), compute_uv=False)
+    return 0.5 * float(np.log1p(spreads**2 / (FISHER_DRAWS - 1)).sum())
 
 
 def fit_map(fit_at: Callable[[Array], ModelT], prior: Prior, start: Array | None, steps: int) -> MapFit[ModelT]:
@@ -91,7 +125,7 @@ def fit_map(fit_at: Callable[[Array], ModelT], prior: Prior, start: Array | None
     """
     start = np.empty(0) if start is None else start
     start = np.concatenate([np.zeros(prior.basis.shape[1] - len(start)), start])
-    best = MapFit(fit_at(prior.logs(start)), start)
+    best = MapFit(fit_at(prior.logs(start)), start, prior)
     if not steps:
         return best
     # L-BFGS-B takes its first step at the length of the gradient. This scale makes that step a modest one.
@@ -100,7 +134,7 @@ def fit_map(fit_at: Callable[[Array], ModelT], prior: Prior, start: Array | None
     def descent(scaled: Array) -> tuple[float, Array]:
         nonlocal best
         position = start + scaled / scale
-        fit = best if np.array_equal(position, best.position) else MapFit(fit_at(prior.logs(position)), position)
+        fit = best if np.array_equal(position, best.position) else MapFit(fit_at(prior.logs(position)), position, prior)
         if fit.log_posterior > best.log_posterior:
             best = fit
         return -fit.log_posterior, (position - fit.model.gradient() @ prior.basis) / scale

@@ -12,8 +12,6 @@ class SurrogateSettings:
     search_points: int = 300  # Hyperparameters are searched on at most this many. Beyond, one hypothesis is kept.
     rotated_inputs: int = 10  # A rotation has a parameter for each pair of inputs, so it is tried up to this many.
     sparse_inputs: int = 20  # And the sparse kernel up to this many.
-    rotation_price: float = 0.8  # Log evidence for each pair of inputs. Unpaid, overfitting would win.
-    term_price: float = 0.2  # The same for each polynomial term in use, and each e-fold of terms on offer.
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,10 @@ class RegressorSettings(SurrogateSettings):
     warp: bool = True  # Also try the log and asinh of the output, which often spans decades.
     noisy_log_odds: float = -2.0  # Mild: with few runs the noisy form is a useful second opinion on an exact output.
     tempering: float = 0.5  # Evidence at fitted hyperparameters overstates differences, so it counts for this share.
+    networks: int = 4  # Each finds other cliffs, so their average is better than any one.
+    network_points: tuple[int, int] = (24, 600)  # With fewer they overfit. With more they are slow, and gain little.
+    network_points_per_input: int = 6  # With fewer, a trend does better than anything that can bend.
+    least_share: float = 0.1  # Networks that earn less weight than this are not worth their time.
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,12 @@ class ClassifierSettings(SurrogateSettings):
     kernels: tuple[str, ...] = (SQUARED_EXPONENTIAL, MATERN)
     model_points: int = 1200
     noisy: bool = True  # Also consider that outcomes depend on the seed. Contradictory labels always make it do so.
-    border_log_odds: float = -2.0  # Of chance near the border: most simulators are repeatable.
-    anywhere_log_odds: float = -4.0  # Of crashes that strike anywhere, which could explain any island away.
+    tempering: float = 0.7  # No hypothesis is quite right, so differences in evidence count for this share.
+    structure_log_odds: float = -3.0  # Of a rotation or a short formula: few real borders have one.
+    border_log_odds: float = -1.0  # Of chance near the border: most simulators are repeatable.
+    anywhere_log_odds: float = -2.0  # Of crashes that strike anywhere, which could explain any island away.
     sign_log_odds: float = -3.0  # Of an unnamed warning sign: among many outputs, one fits by luck.
     finest_scale: float = 0.075  # Wiggles finer than any design resolves can mimic chance, so they are marked down.
-    price_share: float = 0.7  # A label is one bit, so labels overfit a rich kernel less than values do.
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from shoalmap.surrogates.averaging import KernelSearch, Surrogate, contenders, w
 from shoalmap.surrogates.classifier.label_model import LabelForm, LabelModel, MarginModel, Outcomes
 from shoalmap.surrogates.classifier.monte_carlo import SampledLatent
 from shoalmap.surrogates.classifier.warning_signs import best_alone, readings, shortlist, usable_columns
+from shoalmap.surrogates.kernels import Kernel
 from shoalmap.surrogates.kernels.families import Family
-from shoalmap.surrogates.search import MapFit
+from shoalmap.surrogates.search import MapFit, occam_cost
 from shoalmap.surrogates.settings import ClassifierSettings
 
 
@@ -37,23 +38,31 @@ class _Hypothesis:
     """The best fit of the sign's values that ignores the labels."""
 
     @property
-    def score(self) -> float:
-        """The log posterior odds, from the labels alone or from the labels given the sign's values."""
+    def mode_score(self) -> float:
+        """The log odds at the mode, from the labels alone or from the labels given the sign's values."""
         model, score = self.fit.model, self.fit.log_posterior + self.fit.model.form.log_odds
         score -= float(((self.settings.finest_scale / model.kernel.length_scales) ** 4).sum())
         if not (self.rival and model.margin):
-            return score - self.settings.price_share * model.form.family.selection_cost(model.posterior)
+            return score + self.settings.structure_log_odds * (model.form.family.kind is not Kernel)
         # If the joint search fitted the values better than the rival's did, the labels deserve no credit for that.
-        own = MapFit(model.margin, self.fit.position[-len(self.rival.position) :])
+        own = replace(self.rival, model=model.margin, position=self.fit.position[-len(self.rival.position) :])
         return score - max(self.rival.log_posterior, own.log_posterior)
 
-    def refit(self, outcomes: Outcomes, steps: int) -> Self:
-        rival = self.rival.model.form.fit(outcomes, self.rival, steps) if self.rival else None
-        return replace(self, fit=self.fit.model.form.fit(outcomes, self.fit, steps), rival=rival)
+    @property
+    def score(self) -> float:
+        """The log odds with the hyperparameters integrated out."""
+        return self.mode_score - self.fit.occam_cost
 
-    def finished(self, other_scores: Iterable[float]) -> Self:
+    def refit(self, outcomes: Outcomes, steps: int) -> Self:
+        return replace(
+            self, fit=self.fit.refit(outcomes, steps), rival=self.rival and self.rival.refit(outcomes, steps)
+        )
+
+    def finished(self, others: Iterable["_Hypothesis"]) -> Self:
         """Finish a search that has begun, unless it is already far behind."""
-        return self if max(other_scores, default=-np.inf) > self.score + 5 else self.refit(self.fit.model.data, 15)
+        if any(other.mode_score > self.mode_score + 5 for other in others):
+            return self
+        return replace(self, fit=self.fit.model.form.fit(self.fit.model.data, self.fit, 15))
 
 
 class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
@@ -149,26 +158,28 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
 
     def _search(self, sample: Outcomes, outcomes: Outcomes) -> list[_Hypothesis]:
         settings = self.settings_
-        search = KernelSearch(settings, lambda fit: _Hypothesis(settings, fit).score, [])
+        search = KernelSearch(settings, lambda fit: _Hypothesis(settings, fit).mode_score, [])
 
         def add(form: LabelForm, steps: int) -> None:
             begun = _Hypothesis(settings, form.fit(sample, None, steps))
-            search.fits.append(begun.finished(map(search.score, search.fits)).fit)
+            search.fits.append(begun.finished(_Hypothesis(settings, fit) for fit in search.fits).fit)
 
         for chance in self._chances(outcomes):
             add(LabelForm(Family(settings.kernels[0]), chance, log_odds=self._log_odds(chance)), 6)
         best, plain = search.best, search.best.model.form
         search.try_shapes(best, 6)
-        # Its prior is narrower than the smooth form's, which the posterior at the mode does not reward.
-        # Chance blurs small islands away, so there it gets no such allowance.
-        add(replace(plain, islands=True, log_odds=plain.log_odds + (1.0 if plain.chance == "none" else -1.0)), 4)
+        add(replace(plain, islands=True), 4)
         if outcomes.crashes.any() and outcomes.successes.any():
+            search.try_rotated(sample.rows, 15)
             # It is the rarer outcome that holds what labels say.
             rarer = min(sample.rows[sample.successes > 0], sample.rows[sample.crashes > 0], key=len)
-            search.try_structures(best, sample.rows, rarer, (15, 25))
-        found = [_Hypothesis(settings, fit) for fit in search.fits]
+            search.try_sparse(best, rarer, 25)
+        found = [_Hypothesis(settings, fit) for fit in search.shortlist()]
         for form, rival in self._sign_forms(sample, outcomes, plain):
-            found.append(_Hypothesis(settings, form.fit(sample, rival, 5), rival).finished(one.score for one in found))
+            fit = _Hypothesis(settings, form.fit(sample, rival, 5), rival).finished(found).fit
+            # The sign's own hyperparameters are paid for by its values.
+            cost = occam_cost(fit.model, fit.prior.basis[:, : -len(rival.position)])
+            found.append(_Hypothesis(settings, replace(fit, known_cost=cost), rival))
         return found
 
     def _log_odds(self, chance: str, sign_nugget: float = 0.0) -> float:
@@ -224,7 +235,8 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
         scores = [
             score if score >= plain or not one.rival else -np.inf for score, one in zip(scores, hypotheses, strict=True)
         ]
-        kept, self.weights_ = weigh(scores, 3 if len(outcomes) <= self.settings_.search_points else 1)
+        most = 4 if len(outcomes) <= self.settings_.search_points else 1
+        kept, self.weights_ = weigh(np.multiply(self.settings_.tempering, scores).tolist(), most)
         self.models_ = [hypotheses[at].fit.model for at in kept]
         self._used = np.arange(len(outcomes))
         if len(outcomes) > self.settings_.search_points:

@@ -114,9 +114,8 @@ def _prior(dimension: int, form: LabelForm, signed: bool) -> Prior:
         trend = Prior.trend(dimension, (0.1, 0.03, 0.003, 0.0003), 1.5, 1.5)
         if form.islands:
             scales, trend = Prior.length_scales(dimension, 0.45 * _LENGTH_SCALE, 0.3, 0.4), Prior.trend(dimension)
-        return form.family.with_rotation(
-            dimension, Prior.join(scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0)), trend, luck)
-        )
+        plain = Prior.join(scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0)), trend, luck)
+        return form.family.with_rotation(dimension, plain)
     if form.exact:
         offset = Prior.log_normal(*[(1.0, 0.0)] * dimension, OFF, (1.0, 0.0))
     else:
@@ -164,11 +163,12 @@ class MarginModel:
         slopes = sign.warp.slope(outcomes.outputs[self.seen, sign.column]) / abs(sign.unit)
         self.log_evidence = self.posterior.log_evidence + float(np.log(slopes).sum())
 
-    def gradient(self, posterior: Posterior | None = None) -> Array:
+    def gradient(self, sensitivity: Array | None = None, posterior: Posterior | None = None) -> Array:
         """Of the evidence of the margins, or of a `posterior` whose first sites they are."""
         posterior = posterior or self.posterior
-        by_noise = posterior.sensitivity.diagonal()[: len(self.counts)]
-        return np.append(posterior.gradient(self.term), self.nugget * by_noise @ (1 / self.counts))
+        sensitivity = posterior.sensitivity if sensitivity is None else sensitivity
+        by_noise = sensitivity.diagonal()[: len(self.counts)]
+        return np.append(posterior.gradient(self.term, sensitivity), self.nugget * by_noise @ (1 / self.counts))
 
 
 class LabelModel:
@@ -214,11 +214,12 @@ class LabelModel:
             precisions = np.append(self.margin.posterior.precisions, precisions)
         return Posterior(self._terms, self._features, means, precisions, self._covariance)
 
-    def gradient(self) -> Array:
+    def gradient(self, sensitivity: Array | None = None) -> Array:
         """Once the sites have settled, the evidence has the gradient of their Gaussian likelihood."""
-        by_margin = self.margin.gradient(self.posterior) if self.margin else np.empty(0)
+        sensitivity = self.posterior.sensitivity if sensitivity is None else sensitivity
+        by_margin = self.margin.gradient(sensitivity, self.posterior) if self.margin else np.empty(0)
         by_chance = [self.found.by_log_noise, self.found.by_log_flake]
-        return np.concatenate([self.posterior.gradient(self._terms[-1]), by_chance, by_margin])
+        return np.concatenate([self.posterior.gradient(self._terms[-1], sensitivity), by_chance, by_margin])
 
     def at(self, rows: Array) -> Latent:
         return self.posterior.at(expand(rows))
@@ -226,7 +227,7 @@ class LabelModel:
     def success(self, rows: Array, min_success: float) -> Array:
         """Two rows: the probability that one run succeeds, and that at least this share of all seeds would."""
         threshold = self.threshold(min_success)
-        mean, sd = self.posterior.against(expand(rows), np.array([0.0, threshold]), self.noise)
+        mean, sd = self.posterior.against(expand(rows), np.array([[0.0], [threshold]]), self.noise)
         return np.array([self.p_runs(mean, sd), ndtr((mean - threshold) / sd)])
 
     def p_runs(self, mean: Array, sd: Array) -> Array:

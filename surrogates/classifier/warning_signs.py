@@ -1,6 +1,7 @@
 """Find outputs of the surviving runs that may foretell crashes. The classifier then weighs them by evidence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
@@ -43,17 +44,14 @@ def readings(outcomes: Outcomes, column: int, below: bool) -> list[Sign]:
 def best_alone(signs: Sequence[Sign], outcomes: Outcomes, settings: SurrogateSettings) -> MapFit[MarginModel]:
     """The best fit of one output that ignores the labels, over its readings, the kernels and noise."""
     fits = [MarginForm(Family(settings.kernels[0]), sign).fit(outcomes, None, 50) for sign in signs]
-    search = KernelSearch(settings, _score, fits)
+    search = KernelSearch(settings, lambda fit: fit.log_posterior, fits)
     # One search seldom finds both the exact mode and the one with a large nugget, which is the last parameter.
-    fits.append(search.best.model.form.fit(outcomes, MapFit(search.best.model, np.array([2.3])), 15))
+    fits.append(search.best.model.form.fit(outcomes, replace(search.best, position=np.array([2.3])), 15))
     search.try_shapes(search.best, 15)
     seen = outcomes.rows[search.best.model.seen]
-    search.try_structures(fits[0], seen, seen, (40, 50))
-    return search.best
-
-
-def _score(fit: MapFit[MarginModel]) -> float:
-    return fit.log_posterior - fit.model.form.family.selection_cost(fit.model.posterior)
+    search.try_rotated(seen, 40)
+    search.try_sparse(fits[0], seen, 50)
+    return search.shortlist()[0]
 
 
 def shortlist(outcomes: Outcomes, columns: Sequence[int], family: Family) -> list[tuple[int, bool]]:

@@ -43,10 +43,6 @@ class SparseKernel(Kernel):
         waves = np.repeat(lowest[:, :, None], len(HARMONICS), axis=2).cumprod(axis=2).view(float)
         return np.hstack([self._with_products(features), waves.reshape(len(features), self.by_ripple_scale.size)])
 
-    def polynomials(self, features: Array) -> Array:
-        """The terms that are not ripples, each times its prior deviation."""
-        return self._with_products(features) * np.sqrt(self.trend[: -self.by_ripple_scale.size])
-
     def gradient(self, features: Array, weights: Array) -> Array:
         by_rest, by_waves = np.split(super().gradient(features, weights), [-self.by_ripple_scale.size])
         by_waves = by_waves.reshape(self.by_ripple_scale.shape)

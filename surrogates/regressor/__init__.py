@@ -1,4 +1,4 @@
-"""Gaussian process regression, averaged over kernels and warps by their evidence."""
+"""Gaussian process regression, averaged over kernels and warps by their evidence, and with networks for limits."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -6,14 +6,16 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import digamma, polygamma
+from scipy.special import digamma, logsumexp, polygamma
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from shoalmap.surrogates.arrays import Array, chunks, distinct, means, spread
-from shoalmap.surrogates.averaging import KernelSearch, Surrogate, contenders, weigh
+from shoalmap.surrogates.averaging import KernelSearch, Surrogate, contenders, stacking_share, weigh
 from shoalmap.surrogates.kernels import MATERN
 from shoalmap.surrogates.kernels.families import Family
+from shoalmap.surrogates.kernels.network import Network
+from shoalmap.surrogates.regressor.network_model import NetworkFit, NetworkModel
 from shoalmap.surrogates.regressor.value_model import ValueForm, ValueModel, Values
 from shoalmap.surrogates.search import MapFit
 from shoalmap.surrogates.settings import RegressorSettings
@@ -55,8 +57,11 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         best = search.fits[0].model.form
         noisy = replace(best, noisy=True, log_odds=best.log_odds + settings.noisy_log_odds)
         search.fits.append(noisy.fit(sample, None, 20))
-        search.try_structures(first[0], sample.rows, sample.rows, (40, 50))
-        self._settle(search.fits, values)
+        search.try_rotated(sample.rows, 40)
+        search.try_sparse(first[0], sample.rows, 50)
+        self._settle(search.shortlist(), values)
+        self.networks_ = self._train_networks(sample)
+        self._add_networks()
         return self
 
     def updated(self, X: Any, y: Any) -> Self:
@@ -71,8 +76,12 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
             return new.fit(X, y)
         if len(values) <= self.settings_.search_points:
             steps = [4, *[4 * (len(values) < 40)] * len(fits)]
-            fits = [fit.model.form.fit(values, fit, steps[at]) for at, fit in enumerate(fits)]
+            fits = [fit.refit(values, steps[at]) for at, fit in enumerate(fits)]
         new._settle(fits, values)
+        new.networks_ = [fit for fit in self.networks_ if np.isfinite(fit.like.warp(values.means)).all()]
+        if len(values) <= self.settings_.search_points:
+            new.networks_ = [fit.trained(values, 5) for fit in new.networks_]
+        new._add_networks()
         return new
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -102,7 +111,7 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
             at = model.at(self.points_[self._unused])
             moments = np.empty((2, len(self.points_)))
             moments[:, self._unused] = at.mean, at.sd**2 + model.nugget
-            moments[:, ~self._unused] = model.posterior.held_out()
+            moments[:, ~self._unused] = model.held_out()
             pieces.append(model.to_output(moments[0], np.sqrt(moments[1])))
         mean, sd = self._blend(pieces)[:, self._places]
         return mean, sd
@@ -144,17 +153,41 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         return [ValueForm(Family(self.settings_.kernels[0]), *choice) for choice in choices]
 
     def _settle(self, fits: list[MapFit[ValueModel]], values: Values) -> None:
-        scores = [_score(fit) for fit in fits]
+        scores = [_score(fit) - fit.occam_cost for fit in fits]
         self.fits_ = [fits[at] for at in contenders(scores, 4)]
         most = 4 if len(values) <= self.settings_.search_points else 1
         kept, self.weights_ = weigh([self.settings_.tempering * score for score in scores], most)
         used = spread(len(values), self.settings_.model_points)
         self._unused = ~np.isin(np.arange(len(values)), used)
-        self.models_ = [fits[at].model.for_prediction(values.take(used)) for at in kept]
+        self.models_ = [fits[at].model.for_prediction(values.take(used), fits[at].occam_cost) for at in kept]
+
+    def _train_networks(self, sample: Values) -> list[NetworkFit]:
+        """None without a limit to focus on, with few runs, or if the first network deserves no weight."""
+        settings, dimension, fits = self.settings_, sample.rows.shape[1], []
+        enough = max(settings.network_points[0], settings.network_points_per_input * dimension)
+        if len(self.levels) and enough <= len(self.points_) <= settings.network_points[1] and np.ptp(sample.means):
+            for seed in range(settings.networks):
+                network = Network.random(dimension, np.random.default_rng(seed))
+                fits.append(NetworkFit(self.fits_[0].model, np.array(self.levels, float), network).trained(sample, 40))
+                if not seed and self._share_of([NetworkModel(fits[0], self.leading.data)]) < settings.least_share:
+                    return []
+        return fits
+
+    def _add_networks(self) -> None:
+        networks = [NetworkModel(fit, self.leading.data) for fit in self.networks_]
+        if networks and (share := self._share_of(networks)) >= self.settings_.least_share:
+            self.models_ = [*self.models_, *networks]
+            self.weights_ = np.append((1 - share) * self.weights_, np.full(len(networks), share / len(networks)))
+
+    def _share_of(self, networks: Sequence[NetworkModel]) -> float:
+        """By stacking. A process's hyperparameters saw its held-out values, so it is docked their Occam cost."""
+        processes = logsumexp([one.held_out_log_densities() for one in self.models_], 0, self.weights_[:, None])
+        own = logsumexp([one.held_out_log_densities() for one in networks], 0, 1 / len(networks))
+        return stacking_share(processes - self.fits_[0].occam_cost / len(self.fits_[0].model.data), own)
 
 
 def _score(fit: MapFit[ValueModel]) -> float:
-    return fit.log_posterior + fit.model.form.log_odds - fit.model.selection_cost
+    return fit.log_posterior + fit.model.form.log_odds
 
 
 def _fit_noise(rows: Array, scatter: Array, freedom: Array) -> ValueModel:

@@ -1,7 +1,7 @@
 """One hypothesis about an output: a kernel family, a warp of the output, and linear or log inputs."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
@@ -94,33 +94,54 @@ class ValueModel:
         """The log density of the values in their own units, so that warps can be compared."""
         return self.posterior.log_evidence + self._log_jacobian
 
-    def gradient(self) -> Array:
-        by_noise = self.posterior.sensitivity.diagonal() / self.data.counts
+    def gradient(self, sensitivity: Array | None = None) -> Array:
+        simulated = sensitivity is not None
+        sensitivity = self.posterior.sensitivity if sensitivity is None else sensitivity
+        by_noise = sensitivity.diagonal() / self.data.counts
         by_width = 0.0
-        if self.warp.kind == "asinh":
+        if self.warp.kind == "asinh" and not simulated:
             step = 1e-6
             *_, targets, noise, log_jacobian = self._standardise(replace(self.warp, width=self.warp.width * (1 + step)))
             change = by_noise @ (noise - self._noise) - self.posterior.weights @ (targets - self.posterior.means)
             by_width = (change + log_jacobian - self._log_jacobian) / step
-        return np.append(self.posterior.gradient(self.posterior.terms[0]), [self.nugget * by_noise.sum(), by_width])
+        by_kernel = self.posterior.gradient(self.posterior.terms[0], sensitivity)
+        return np.append(by_kernel, [self.nugget * by_noise.sum(), by_width])
 
-    @cached_property
-    def selection_cost(self) -> float:
-        return self.form.family.selection_cost(self.posterior)
+    def for_prediction(self, values: Values, occam_cost: float) -> Self:
+        """These hyperparameters with `values`, and deviations widened for how much was fitted to how few runs."""
+        caution = 1 + (2 + occam_cost) / len(self.data)
+        return type(self)(self.form, values, self.features(values.rows), self._logs, caution)
 
-    def for_prediction(self, values: Values) -> Self:
-        """These hyperparameters with `values`, and deviations widened for how many were fitted to how few runs."""
-        fitted = self.data.rows.shape[1] + 2 + self.selection_cost
-        caution = 1 + fitted / len(self.data)
-        return type(self)(self.form, values, self.form.features(values.rows), self._logs, caution)
+    def features(self, rows: Array) -> Array:
+        return self.form.features(rows)
+
+    def prior_mean(self, features: Array) -> Array:
+        return np.zeros(len(features))
 
     def at(self, rows: Array) -> Latent:
-        return self.posterior.at(self.form.features(rows))
+        latent = self.posterior.at(self.features(rows))
+        return latent._replace(mean=latent.mean + self.prior_mean(latent.features))
 
     def probability_within(self, rows: Array, lower: float, upper: float) -> Array:
-        levels = self.to_latent(np.array([lower, upper]))
-        mean, sd = self.posterior.against(self.form.features(rows), levels)
+        features = self.features(rows)
+        levels = self.to_latent(np.array([[lower], [upper]])) - self.prior_mean(features)
+        mean, sd = self.posterior.against(features, levels)
         return ndtr((levels[1] - mean) / sd) - ndtr((levels[0] - mean) / sd)
+
+    def held_out(self) -> tuple[Array, Array]:
+        """The latent mean and variance of each point's value, given the other points."""
+        mean, variance = self.posterior.held_out()
+        return mean + self.prior_mean(self.posterior.features), variance
+
+    def held_out_log_densities(self) -> Array:
+        """Of each point's value in its own units, given the other points."""
+        mean, variance = self.held_out()
+        misfit = (self.to_latent(self.data.means) - mean) ** 2 / variance
+        return np.log(self.warp.slope(self.data.means) / self._scale) - 0.5 * (misfit + np.log(2 * np.pi * variance))
+
+    def noise_of(self, values: Values) -> Array:
+        """The latent variance of each mean."""
+        return (self.nugget + (values.deviations * self.warp.slope(values.means) / self._scale) ** 2) / values.counts
 
     def to_latent(self, values: Array) -> Array:
         return (self.warp(values) - self._centre) / self._scale

@@ -56,7 +56,7 @@ def test_held_out_agrees_with_refitting():
 
 def test_the_cheap_bound_changes_no_comparison():
     posterior, features = posterior_of(uniform(200)), expand(uniform(500, 1))
-    exact, (mean, sd) = posterior.at(features), posterior.against(features, np.array([0.3]))
+    exact, (mean, sd) = posterior.at(features), posterior.against(features, np.array([[0.3]]))
     bounded = sd > exact.sd * (1 + 1e-6)
     assert 0 < bounded.sum() < 500
     assert (np.abs(mean - 0.3)[bounded] > 6 * exact.sd[bounded]).all()

@@ -1,0 +1,74 @@
+"""The networks: their kernel against finite differences, and that they have a say only where they should."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from shoalmap.surrogates.kernels import MATERN
+from shoalmap.surrogates.kernels.network import Network, NetworkKernel
+from shoalmap.surrogates.regressor import GPRegressor
+from shoalmap.surrogates.regressor.network_model import NetworkModel
+from shoalmap.surrogates.settings import RegressorSettings
+
+
+def uniform(count, seed=0):
+    return np.random.default_rng(seed).random((count, 3))
+
+
+def cliff(rows):
+    a, b, c = rows.T
+    return a + 0.5 * c + 1.5 * np.tanh(25 * (b - 0.3 - 0.4 * a * c))
+
+
+def kinks(rows):
+    a, b, c = rows.T
+    return np.max([a + b - 0.5 * c, 1.6 * c - a * b, 1.2 - 2 * a + 0.3 * b], axis=0)
+
+
+def networks_of(model):
+    return [one for one in model.models_ if isinstance(one, NetworkModel)]
+
+
+def test_the_kernel_is_the_inner_product_of_the_gradients():
+    inputs = uniform(7) - 0.5
+    network = replace(Network.random(3, np.random.default_rng(0)), relevance=np.array([0.5, 1.0, 3.0]))
+    at, gradients = network.at(inputs), []
+    for layer in network.weights:
+        for place in np.ndindex(layer.shape):
+            layer[place] += 1e-7
+            gradients.append((network.at(inputs).values - at.values) / 1e-7)
+            layer[place] -= 1e-7
+    gradients, features = np.array(gradients), at.features(inputs)
+    kernel = NetworkKernel(MATERN, np.ones(3), 0.0, np.empty(0))
+    np.testing.assert_allclose(kernel(features, features[:4]), gradients.T @ gradients[:, :4], rtol=1e-4)
+    np.testing.assert_allclose(kernel.diagonal(features), np.square(gradients).sum(axis=0), rtol=1e-4)
+    weights = np.concatenate([layer.ravel() for layer in network.weights])
+    np.testing.assert_allclose(features[:, 0], at.values - weights @ gradients, atol=1e-4)
+
+
+@pytest.mark.parametrize("function", [cliff, kinks])
+def test_a_limit_beside_a_cliff_or_kinks_is_mapped_better_with_networks(function):
+    new, scores = uniform(4000, 9), np.zeros(2)
+    level = np.quantile(function(new), 0.6)
+    for rows in (uniform(70, seed) for seed in range(2)):
+        for at, count in enumerate((4, 0)):
+            model = GPRegressor(levels=[level], settings=RegressorSettings(networks=count)).fit(rows, function(rows))
+            scores[at] += np.mean((model.probability_within(new, -np.inf, level) - (function(new) <= level)) ** 2)
+    assert scores[0] < 0.8 * scores[1]
+
+
+def test_networks_learn_from_runs_that_come_after_the_search():
+    rows = uniform(60)
+    first = GPRegressor(levels=[1.0]).fit(rows[:50], kinks(rows[:50]))
+    later = first.updated(rows, kinks(rows))
+    before, after = (np.abs(model.predict(rows[50:]) - kinks(rows[50:])).mean() for model in (first, later))
+    assert networks_of(later)
+    assert later.weights_.sum() == pytest.approx(1)
+    assert after < before / 3
+    assert not isinstance(later.leading, NetworkModel)
+
+
+def test_an_exact_formula_leaves_no_weight_for_networks():
+    rows = uniform(50)
+    assert not networks_of(GPRegressor(levels=[0.5]).fit(rows, rows[:, 0] * rows[:, 1] + rows[:, 2] ** 2))
