@@ -173,6 +173,11 @@ class Learner:
         with one_thread():
             return self.goal.best()
 
+    def front(self) -> list[Best]:
+        """The feasible designs that no other beats in every objective, from the best in the first to the worst."""
+        with one_thread():
+            return self.goal.front()
+
     def result(self, run_ids: Sequence[int] | None = None) -> Result:
         """The answer to the study's goal, as `status` gives it. Runs count from 1 unless `run_ids` numbers them."""
         with one_thread():

@@ -1,7 +1,7 @@
 """What a `Learner` hands back, beside tables. It loads no numerical library, since `status` reads these."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from shoalmap.study.space.inputs import Point
@@ -45,7 +45,7 @@ class WarningSign:
 
 @dataclass(frozen=True)
 class Best:
-    """The best design that ran and met its limits."""
+    """A design that ran and met its limits: the best, or one on the front."""
 
     index: int
     """Its place among the runs told."""
@@ -56,6 +56,11 @@ class Best:
     successes: int
     estimated: Mapping[str, float] = field(default_factory=dict)
     """The outputs that are the model's estimates, each with its standard error."""
+
+    def as_json(self, run_ids: Sequence[int]) -> dict[str, Any]:
+        """With the number by which users know the run in place of its index."""
+        values = {key: value for key, value in asdict(self).items() if key != "estimated" or value}
+        return {"run": run_ids[values.pop("index")], **values}
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,17 @@ class EgoSettings:
 
 
 @dataclass(frozen=True)
+class FrontSettings:
+    uniform: int = 400  # Candidates anywhere, and as many again near the front.
+    nearby: int = 150  # Candidates in each refinement.
+    refinements: int = 6  # A front often runs along a limit, which a candidate must all but touch.
+    refined: int = 8  # Later points of a batch get one refinement, which bounds the time.
+    most_pending: int = 256  # Beyond this many pending runs the earliest are not imagined.
+    margin: float = 0.1  # The reference point lies this share of the span beyond the front, so that its ends count.
+    early_margin: float = 1.0  # And this share over the number of designs: a short front must grow outward.
+
+
+@dataclass(frozen=True)
 class TrustRegionSettings:
     first_radius: float = 0.1  # A tenth of each range, where a quadratic is seldom far wrong.
     largest_radius: float = 0.5  # Reaches across the cube from its middle.
@@ -69,4 +80,5 @@ class Settings:
     calibration: CalibrationSettings = CalibrationSettings()
     look_ahead: LookAheadSettings = LookAheadSettings()
     ego: EgoSettings = EgoSettings()
+    front: FrontSettings = FrontSettings()
     trust_region: TrustRegionSettings = TrustRegionSettings()

@@ -14,7 +14,7 @@ from shoalmap.study.errors import StudyError
 
 
 class ShoalmapGenerator(Generator):
-    """Maps where runs finish and meet the constraints or, given one objective to minimise or maximise, optimises.
+    """Maps where runs finish and meet the constraints or, given objectives, seeks their optimum or their front.
 
     A result in which an output is NaN, infinite, None or absent is a crash. `keys` are further keys of a study file,
     such as `seed` and `require`; an entry of `inputs` adds to that variable, as in `inputs={"dt": {"log": True}}`.
@@ -36,13 +36,11 @@ class ShoalmapGenerator(Generator):
             raise StudyError(f"{twice[0]}: give this in the VOCS, as a constraint or an objective.")
         stated.update(_aims(vocs))
         self.learner = Learner(**stated, **keys)
-        """For its predictions and its best design."""
+        """For its predictions, and its best design or front."""
         self._batch = batch or self.learner.problem.least_batch
         self._pending: list[dict[str, Any]] = []
 
     def _validate_vocs(self, vocs: gest.VOCS) -> None:
-        if len(_aims(vocs)) > 1:
-            raise StudyError("the VOCS has several objectives to optimise. Keep one, and make the others constraints.")
         if not vocs.output_names:
             raise StudyError("the VOCS has no output, so no result could show a crash. Add an observable.")
         for name, variable in vocs.variables.items():
@@ -83,12 +81,11 @@ class ShoalmapGenerator(Generator):
         }
 
 
-def _aims(vocs: gest.VOCS) -> list[tuple[str, str]]:
-    return [
-        ("minimize" if isinstance(objective, gest.MinimizeObjective) else "maximize", name)
-        for name, objective in vocs.objectives.items()
-        if not isinstance(objective, gest.ExploreObjective)
-    ]
+def _aims(vocs: gest.VOCS) -> dict[str, list[str]]:
+    kinds = {"minimize": gest.MinimizeObjective, "maximize": gest.MaximizeObjective}
+    return {
+        key: [name for name, aim in vocs.objectives.items() if isinstance(aim, kind)] for key, kind in kinds.items()
+    }
 
 
 def _input(variable: gest.BaseVariable) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.study.spec.problem import Problem
 
 GOALS: dict[str, Callable[[Problem], object]] = {
+    "front:FrontGoal": lambda problem: len(problem.objectives) > 1,
     "optimum:OptimumGoal": lambda problem: problem.objectives,
     "region:RegionGoal": lambda problem: True,
 }

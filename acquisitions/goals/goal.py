@@ -58,6 +58,10 @@ class Goal(ABC):
         """The one design that the goal singles out, if it does."""
         return None
 
+    def front(self) -> list[Best]:
+        """The designs that no other beats in every objective."""
+        return [best] if (best := self.best()) else []
+
     @cached_property
     def nodes(self) -> "IntegrationNodes":
         """The measure that errors and criteria are integrated over: by default, even over the allowed space."""

@@ -1,15 +1,15 @@
 """The best design that ran and met its limits."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from shoalmap.acquisitions.dataset import Dataset
+from shoalmap.acquisitions.designs import Designs
 from shoalmap.acquisitions.goals.goal import Goal
-from shoalmap.acquisitions.noise import is_noisy
 from shoalmap.acquisitions.results import Best, Result, Verdict
 from shoalmap.acquisitions.sampling import Plan, Strata
 from shoalmap.study.errors import StudyError
@@ -35,34 +35,16 @@ class OptimumGoal(Goal):
         return 2 * self.problem.space.dimension + 2
 
     @cached_property
-    def _estimates(self) -> dict[str, tuple[Array, Array]]:
-        """For each noisy output that the study needs, its model's mean and deviation at each point."""
-        needed = [name for name in self.problem.needed_outputs if name in self.data.outputs]
-        noisy = [name for name in needed if is_noisy(self.models, name)]
-        return {name: self.models.regressor(name).predict(self.data.pooled.rows, return_std=True) for name in noisy}
-
-    @cached_property
-    def _judged(self) -> Dataset:
-        """The points, with estimates in place of noisy means, of which the best would be merely the luckiest."""
-        means = {name: mean for name, (mean, _) in self._estimates.items()}
-        return replace(self.data.pooled, outputs={**self.data.pooled.outputs, **means})
+    def _designs(self) -> Designs:
+        return Designs(self.models)
 
     @cached_property
     def _costs(self) -> Array:
-        """Of each point that may be the best, and NaN for the rest. Those with all their replicates come first."""
-        feasible = self._judged.feasible
-        complete = feasible & (self.data.count() >= self.problem.replicates)
-        return np.where(complete if complete.any() else feasible, self._judged.costs[:, 0], np.nan)
+        """Of each point that may be the best, and NaN for the rest."""
+        return np.where(self._designs.contenders, self._designs.judged.costs[:, 0], np.nan)
 
     def best(self) -> Best | None:
-        if np.isnan(self._costs).all():
-            return None
-        data, point = self.data, np.nanargmin(self._costs)
-        own = data.point_index == point
-        run = int(np.argmax(own * (1 + data.ran.astype(int) + data.met)))
-        outputs = {name: float(one[point]) for name, one in self._judged.outputs.items() if np.isfinite(one[point])}
-        errors = {name: float(sd[point]) for name, (_, sd) in self._estimates.items()}
-        return Best(run, dict(data.points[run]), outputs, int(own.sum()), int(data.ran[own].sum()), errors)
+        return self._designs[np.nanargmin(self._costs)] if self._designs.contenders.any() else None
 
     def plan_validation(self, count: int, random: np.random.Generator) -> Plan:
         """The best design again and again, with new seeds."""
@@ -92,16 +74,12 @@ class OptimumGoal(Goal):
     def result(self, run_ids: Sequence[int]) -> Result:
         if not (best := self.best()):
             return Result(lines=["Best design: none yet has run and met its limits"])
-        values, (name,) = asdict(best), self.problem.objectives
-        run = run_ids[values.pop("index")]
+        run, (name,) = run_ids[best.index], self.problem.objectives
         seeds = f" ({best.successes} of {best.runs} seeds succeeded)" if best.runs > 1 else ""
         lines = [f"Best design: run {run}{seeds}", *(f"  {spell_point(one, 7)}" for one in (best.point, best.outputs))]
-        if errors := values.pop("estimated"):
-            values["estimated"] = errors
+        if errors := best.estimated:
             lines.append(f"  Noisy, so these are the models' estimates, with standard errors: {spell_point(errors, 2)}")
-        return Result(
-            {"best": {"run": run, **values}}, lines, f"best: run {run}, {name} = {number(best.outputs[name])}"
-        )
+        return Result({"best": best.as_json(run_ids)}, lines, f"best: run {run}, {name} = {number(best.outputs[name])}")
 
     def verdict(self, converged: str | None) -> Verdict:
         if not self.best():

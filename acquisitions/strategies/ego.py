@@ -7,6 +7,7 @@ from scipy.special import erfcx, ndtr
 from shoalmap.acquisitions import design
 from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.models import Models
+from shoalmap.acquisitions.strategies.candidates import log_crowding, log_feasible, near
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.study.space.space import Array
 from shoalmap.surrogates.fantasy import Fantasy
@@ -42,7 +43,7 @@ class _Improvement:
         # The model's own value at the runs, not the luckiest observation, so that noise cannot set the bar.
         leaders = np.flatnonzero(runs.feasible)
         if models.problem.replicates > 1 and len(leaders):
-            trusted = self._log_feasible(runs.rows[leaders]) > np.log(0.5)
+            trusted = log_feasible(self.models, runs.rows[leaders]) > np.log(0.5)
             leaders = leaders[trusted] if trusted.any() else leaders
         self.leaders = runs.rows[leaders[np.argsort(runs.costs[leaders, 0], kind="stable")[:20]]]
         self.bar = (self.direction * self.objective.at(self.leaders).mean).min() if len(leaders) else None
@@ -52,12 +53,12 @@ class _Improvement:
         taken = np.vstack([self.runs.rows, pending])
         candidates = self._candidates(count, random)
         rows = np.vstack([pending, candidates[design.gaps(candidates, taken) > design.SAME_POINT]])
-        at, log_feasible = self.objective.at(rows), self._log_feasible(rows)
+        at, log_chance = self.objective.at(rows), log_feasible(self.models, rows)
         cost, variance, bar = self.direction * at.mean, at.sd**2, self.bar
         crowding, fantasy, correlations = np.zeros(len(rows)), Fantasy(), np.empty((0, len(rows)))
         chosen: list[int] = []
         for turn in range(min(len(pending) + count, len(rows))):
-            score = log_feasible + crowding + self._log_gain(cost, np.sqrt(variance), bar)
+            score = log_chance + crowding + self._log_gain(cost, np.sqrt(variance), bar)
             if turn >= len(pending) and not np.isfinite(score.max()):
                 break
             chosen.append(pick := turn if turn < len(pending) else int(score.argmax()))
@@ -65,14 +66,10 @@ class _Improvement:
             fantasy = fantasy.as_expected(correlations[:, [pick]], self.objective.nugget / at.sd[pick] ** 2)
             correlations = np.vstack([correlations, shared / (at.sd * at.sd[pick])])
             variance = np.maximum(variance - (at.sd * (fantasy.whitener[-1] @ correlations)) ** 2, 1e-6 * at.sd**2)
-            p_feasible = np.exp(log_feasible[pick])
+            p_feasible = np.exp(log_chance[pick])
             if bar is not None and p_feasible > 0.5:
                 bar = min(bar, cost[pick])
-            # If this row proves infeasible, so will those as near to it as the runs that the models know.
-            distances = np.square(rows - rows[pick]).sum(axis=1)
-            reach = np.square(self.runs.rows - rows[pick]).sum(axis=1).min() + design.SAME_POINT
-            crowding += np.log1p(-0.99 * (1 - p_feasible) * np.exp(-distances / reach))
-            crowding[distances <= design.SAME_POINT] = -np.inf
+            crowding += log_crowding(rows, rows[pick], p_feasible, self.runs.rows)
         return rows[chosen[len(pending) :]]
 
     def _candidates(self, count: int, random: Generator) -> Array:
@@ -87,27 +84,13 @@ class _Improvement:
         return rows
 
     def _near(self, seeds: Array, width: float, random: Generator) -> Array:
-        shape = self.settings.nearby, self.space.dimension
-        moves = width * random.normal(size=shape) * 10 ** random.uniform(-2, 0, (shape[0], 1))
-        moves += self.space.discrete * random.normal(size=shape) * (random.random(shape) < 0.5 / shape[1])
-        rows = self.space.snap(seeds[random.integers(len(seeds), size=shape[0])] + moves)
-        return rows[self.space.allowed(rows)]
+        return near(self.space, seeds, width, self.settings.nearby, random)
 
     def _score(self, rows: Array) -> Array:
         at = self.objective.at(rows)
-        return self._log_feasible(rows) + self._log_gain(self.direction * at.mean, at.sd, self.bar)
+        return log_feasible(self.models, rows) + self._log_gain(self.direction * at.mean, at.sd, self.bar)
 
     @staticmethod
     def _log_gain(cost: Array, sd: Array, bar: float | None) -> Array:
         """Until a run is feasible, any feasible run will do."""
         return np.zeros(len(cost)) if bar is None else log_expected_improvement(bar - cost, sd)
-
-    def _log_feasible(self, rows: Array) -> Array:
-        if not len(rows):
-            return np.empty(0)
-        chances = [self.models.limit_probability(name, rows) for name in self.models.problem.limits]
-        if not self.models.data.ran.all():
-            reliable = self.models.success(rows)[1]
-            # A crash teaches nothing about the objective, so the gain expected there stays. Mark long odds down.
-            chances += [reliable, np.minimum(2 * reliable, 1) ** 3]
-        return np.asarray(sum((np.log(chance + 1e-300) for chance in chances), np.zeros(len(rows))))

@@ -26,7 +26,9 @@ def init(
     folder: Annotated[Path, typer.Argument(help="Where to write it.")],
     example: Annotated[
         str,
-        typer.Option(help="beam, branin, hosaki, crashing-branin, lightest-beam, calculix-beam or wind-turbine."),
+        typer.Option(
+            help="beam, branin, hosaki, crashing-branin, lightest-beam, beam-front, calculix-beam or wind-turbine."
+        ),
     ] = "beam",
 ) -> None:
     """Write a working study to start from."""

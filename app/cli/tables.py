@@ -15,11 +15,17 @@ def export(
     dir: Dir = None,
     set_aside: Annotated[bool, typer.Option("--set-aside", help="Write the runs that were set aside.")] = False,
     durations: Annotated[bool, typer.Option("--durations", help="Add how long each run took, in seconds.")] = False,
+    front: Annotated[bool, typer.Option("--front", help="Write the designs on the front of a trade-off.")] = False,
 ) -> None:
     """Write every run as CSV."""
-    from shoalmap.tables.exporting import export_runs
+    from shoalmap.tables.exporting import export_front, export_runs
 
-    export_runs(results_of(study, dir), sys.stdout, set_aside=set_aside, durations=durations)
+    if front and (set_aside or durations):
+        raise typer.BadParameter("--front writes designs, not runs. Leave out --set-aside and --durations.")
+    if front:
+        export_front(results_of(study, dir), sys.stdout)
+    else:
+        export_runs(results_of(study, dir), sys.stdout, set_aside=set_aside, durations=durations)
 
 
 @app.command()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from shoalmap.study.space.space import Space
 
 MAX_COLUMNS = 50
+MAX_OBJECTIVES = 4
 MAX_RUNS = 20_000
 RESERVED_NAMES = ("run", "seed", "status", "cause", "p_runs", "p_feasible", "feasible", "safe")
 """Columns of the tables that shoalmap writes."""
@@ -60,10 +61,10 @@ class Problem(Section):
     """Further outputs, each with its formula in the inputs and the other outputs."""
     limits: dict[str, Limit] = Field(default_factory=dict)
     """The range that each named output must lie in."""
-    minimize: str | None = None
-    """The output to make as small as possible. Leave out to map the region."""
-    maximize: str | None = None
-    """The output to make as large as possible."""
+    minimize: OneOrMore = ()
+    """The outputs to make as small as possible. Leave out to map the region."""
+    maximize: OneOrMore = ()
+    """The outputs to make as large as possible. Two to four objectives in all ask for their trade-off."""
     start: dict[str, Value] | None = None
     """A design to begin optimising from."""
     crash_handling: Annotated[Literal["constrain", "screen", "penalty"], ANY_CASE] = "constrain"
@@ -110,9 +111,8 @@ class Problem(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.minimize and self.maximize:
-            raise ValueError("minimize and maximize are both given. Keep one.")
-        if self.stop_at_error and self.objective:
+        self._check_objectives()
+        if self.stop_at_error and self.objectives:
             raise ValueError("stop_at_error: this applies to mapping. Remove it, or remove minimize or maximize.")
         if self.budget and self.budget < self.replicates:
             raise ValueError(f"budget: {self.budget} runs cannot hold {self.replicates} replicates. Raise it.")
@@ -137,8 +137,18 @@ class Problem(Section):
     def derived(self) -> DerivedOutputs:
         return DerivedOutputs(self.inputs, self.derive, self.needed_outputs)
 
+    def _check_objectives(self) -> None:
+        names = [*self.minimize, *self.maximize]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"minimize and maximize name '{twice[0]}' more than once. Keep one.")
+        if len(names) > MAX_OBJECTIVES:
+            raise ValueError(
+                f"minimize and maximize name {len(names)} objectives, and the limit is {MAX_OBJECTIVES}. "
+                "Make the others limits."
+            )
+
     def _check_start(self, start: dict[str, Any]) -> None:
-        if not self.objective:
+        if not self.objectives:
             raise ValueError("start: this applies to optimising. Add minimize or maximize, or remove it.")
         try:
             point = self.space.accept(start)
@@ -159,12 +169,14 @@ class Problem(Section):
 
     @property
     def objective(self) -> str | None:
-        return self.minimize or self.maximize
+        """The output to optimise, if there is just one."""
+        return next(iter(self.objectives)) if len(self.objectives) == 1 else None
 
     @property
     def objectives(self) -> dict[str, float]:
         """Each output to optimise, with the factor that makes it a cost: 1 to minimise, -1 to maximise."""
-        return {name: factor for name, factor in ((self.minimize, 1.0), (self.maximize, -1.0)) if name}
+        sides = ((self.minimize, 1.0), (self.maximize, -1.0))
+        return {name: factor for names, factor in sides for name in names if name}
 
     @property
     def least_batch(self) -> int:

@@ -12,6 +12,7 @@ from shoalmap.acquisitions.goals import all_goals
 
 STUDIES = {
     "region": {},
+    "front": {"minimize": ["cost", "mass"]},
     "optimum": {"minimize": "cost", "start": {"x": 0.2, "y": 0.3}},
 }
 """For each goal, the keys that ask for it. Its `inputs` add to x and y, and the simulator ignores them."""

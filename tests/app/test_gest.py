@@ -72,7 +72,7 @@ def test_a_vocs_becomes_the_same_problem():
             "order": {"low": 1, "high": 9, "integer": True},
         },
         "limits": {"low": {"min": 1, "strict": True}, "high": {"max": 2, "strict": True}, "both": {"min": 3, "max": 4}},
-        "maximize": "gain",
+        "maximize": ("gain",),
     }
 
 
@@ -114,7 +114,7 @@ def test_a_refused_request_uses_up_no_point():
 @pytest.mark.parametrize(
     ("parts", "keys", "message"),
     [
-        ({"objectives": {"f": "MINIMIZE", "g": "MAXIMIZE"}}, {}, "several objectives"),
+        ({"objectives": dict.fromkeys("abcde", "MINIMIZE")}, {}, "5 objectives, and the limit is 4"),
         ({}, {}, "no output"),
         ({"variables": {"t": "CONTEXTUAL"}, "observables": ["f"]}, {}, "'t' is contextual"),
         ({"observables": ["f"]}, {"minimize": "f"}, "minimize: give this in the VOCS"),

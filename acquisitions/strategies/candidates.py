@@ -1,0 +1,36 @@
+"""What the global searches share: where they look, and how they allow for runs that may fail."""
+
+import numpy as np
+from numpy.random import Generator
+
+from shoalmap.acquisitions.design import SAME_POINT
+from shoalmap.acquisitions.models import Models
+from shoalmap.study.space.space import Array, Space
+
+
+def near(space: Space, seeds: Array, width: float, count: int, random: Generator) -> Array:
+    """Up to `count` allowed rows, from a hundredth of `width` to `width` away from the seeds."""
+    shape = count, space.dimension
+    moves = width * random.normal(size=shape) * 10 ** random.uniform(-2, 0, (shape[0], 1))
+    moves += space.discrete * random.normal(size=shape) * (random.random(shape) < 0.5 / shape[1])
+    rows = space.snap(seeds[random.integers(len(seeds), size=shape[0])] + moves)
+    return rows[space.allowed(rows)]
+
+
+def log_feasible(models: Models, rows: Array) -> Array:
+    """The log probability of running and meeting every limit, with long odds of running marked down."""
+    if not len(rows):
+        return np.empty(0)
+    chances = [models.limit_probability(name, rows) for name in models.problem.limits]
+    if not models.data.ran.all():
+        reliable = models.success(rows)[1]
+        # A crash teaches nothing about the objective, so the gain expected there stays. Mark long odds down.
+        chances += [reliable, np.minimum(2 * reliable, 1) ** 3]
+    return np.asarray(sum((np.log(chance + 1e-300) for chance in chances), np.zeros(len(rows))))
+
+
+def log_crowding(rows: Array, pending: Array, p_feasible: float, runs: Array) -> Array:
+    """If the row `pending` proves infeasible, so will those as near to it as the runs that the models know."""
+    distances = np.square(rows - pending).sum(axis=1)
+    reach = np.square(runs - pending).sum(axis=1).min() + SAME_POINT
+    return np.where(distances > SAME_POINT, np.log1p(-0.99 * (1 - p_feasible) * np.exp(-distances / reach)), -np.inf)

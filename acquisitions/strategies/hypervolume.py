@@ -1,0 +1,137 @@
+"""The search for a front: expected hypervolume improvement, times the probability of being feasible."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import solve_triangular
+
+from shoalmap.acquisitions import design
+from shoalmap.acquisitions.criteria.hypervolume import Outcomes, expected_hypervolume_gain
+from shoalmap.acquisitions.models import Models
+from shoalmap.acquisitions.pareto import OpenBoxes, extent, non_dominated
+from shoalmap.acquisitions.strategies.candidates import log_crowding, log_feasible, near
+from shoalmap.acquisitions.strategies.strategy import Request, Strategy
+from shoalmap.surrogates.arrays import Array
+from shoalmap.surrogates.posterior import factorise
+
+DEVIATIONS = np.linspace(-4, 4, 17)
+CHANCES = np.exp(-(DEVIATIONS**2) / 2) / np.exp(-(DEVIATIONS**2) / 2).sum()
+"""A normal distribution on a grid, which can be sent through any warp."""
+LIKELY = np.log(0.5)
+
+
+class HypervolumeSearch(Strategy):
+    def propose(self, request: Request) -> Array:
+        if request.data.pooled.ran.sum() < 2:
+            return request.pending[:0]
+        settings, random, outlook = self.settings.front, request.random, _Outlook(request.models)
+        rows = request.sample(settings.uniform + 4 * request.count)
+        if len(outlook.leaders):
+            rows = np.vstack([rows, self._offspring(outlook.leaders, outlook.leaders, 0.3, settings.uniform, random)])
+        outlook.set_scale(rows)
+        pending = request.pending
+        for turn in range(request.count):
+            gain = _Gain(outlook, pending[-settings.most_pending :])
+            rows = rows[design.gaps(rows, np.vstack([request.taken, pending])) > design.SAME_POINT]
+            rows, scores = self._refined(gain, rows, settings.refinements if turn < settings.refined else 1, random)
+            best = np.argsort(-scores, kind="stable")[: settings.uniform + request.count]
+            if not len(best) or not np.isfinite(scores[best[0]]):
+                break
+            pending = np.vstack([pending, rows[best[0]]])
+            # The best candidates crowd round the row just chosen, so the next one needs the others too.
+            rows = rows[: settings.uniform * 2 + 4 * request.count]
+        return pending[len(request.pending) :]
+
+    def _refined(self, gain: "_Gain", rows: Array, rounds: int, random: Generator) -> tuple[Array, Array]:
+        """The rows, then more and more near the most promising, and the scores of all."""
+        scores, settings = gain(rows), self.settings.front
+        for done in range(rounds if len(rows) else 0):
+            best = rows[np.argsort(-scores, kind="stable")[:20]]
+            more = self._offspring(best[: max(20 >> done, 3)], best, 0.3 * 0.6**done, settings.nearby, random)
+            rows, scores = np.vstack([rows, more]), np.append(scores, gain(more))
+        return rows, scores
+
+    def _offspring(self, seeds: Array, mates: Array, width: float, count: int, random: Generator) -> Array:
+        """Rows near the seeds. Fronts follow curves, bounds and borders, which random steps would soon leave."""
+        space, third = self.problem.space, count // 3
+        rows, mate = (one[random.integers(len(one), size=2 * third)] for one in (seeds, mates))
+        along = rows[:third] + random.uniform(-0.7, 1, (third, 1)) * (mate - rows)[:third]
+        # One input or a few: by a step, to a bound, or to the mate's value.
+        rows, mate = rows[third:], mate[third:]
+        steps = width * random.normal(size=rows.shape) * 10 ** random.uniform(-1.5, 0.3, (third, 1))
+        changed = np.choose(random.choice(3, (third, 1), p=[0.6, 0.2, 0.2]), [rows + steps, steps > 0, mate])
+        luck = random.random(rows.shape)
+        few = (luck == luck.min(axis=1, keepdims=True)) | (luck < 0.5 / space.dimension)
+        rows = space.snap(np.vstack([along, np.where(few, changed, rows)]))
+        return np.vstack([rows[space.allowed(rows)], near(space, seeds, width, third, random)])
+
+
+class _Outlook:
+    """The front as the models see it, and the scale on which a gain is measured."""
+
+    def __init__(self, models: Models) -> None:
+        self.models, self.runs = models, models.data.pooled
+        rows = self.runs.rows[self.runs.feasible]
+        if models.problem.replicates > 1 and (trusted := log_feasible(models, rows) > LIKELY).any():
+            rows = rows[trusted]
+        # The models' own values at the runs, not the luckiest observations, so that noise cannot set the bar.
+        costs = self.costs(rows)
+        front = non_dominated(costs)
+        self.leaders, self.front = rows[front], costs[front]
+
+    def costs(self, rows: Array) -> Array:
+        objectives = self.models.problem.objectives.items()
+        return np.column_stack([factor * self.models.regressor(name).predict(rows) for name, factor in objectives])
+
+    def set_scale(self, candidates: Array) -> None:
+        """From the front, and from what the candidates that are likely to be feasible would add to it."""
+        likely = candidates[log_feasible(self.models, candidates) > LIKELY]
+        if len(self.front):
+            self.least, self.span = extent(np.vstack([self.front, self.costs(likely)]))
+
+
+class _Gain:
+    """Scores rows as if the pending ones had run just as the models expect."""
+
+    def __init__(self, outlook: _Outlook, pending: Array) -> None:
+        self.outlook, self.models, self.pending = outlook, outlook.models, pending
+        self.p_pending = np.exp(log_feasible(self.models, pending))
+        self.taken = np.vstack([outlook.runs.rows, pending])
+
+    def __call__(self, rows: Array) -> Array:
+        if not len(rows):
+            return np.empty(0)
+        score = log_feasible(self.models, rows)
+        for row, chance in zip(self.pending, self.p_pending, strict=True):
+            score += log_crowding(rows, row, chance, self.outlook.runs.rows)
+        # Until a run is feasible, any feasible run will do.
+        if len(self.outlook.front):
+            outcomes = [self._outcomes(at, rows) for at in range(len(self.outlook.span))]
+            with np.errstate(divide="ignore"):
+                score += np.log(np.maximum(expected_hypervolume_gain(self._boxes, outcomes), 0))
+        return np.where(design.gaps(rows, self.taken) > design.SAME_POINT, score, -np.inf)
+
+    @cached_property
+    def _boxes(self) -> OpenBoxes:
+        outlook, settings = self.outlook, self.models.settings.front
+        costs = np.vstack([outlook.front, outlook.costs(self.pending[self.p_pending > 0.5])])
+        reference = np.full(len(outlook.span), 1 + settings.margin + settings.early_margin / len(outlook.front))
+        return OpenBoxes((costs - outlook.least) / outlook.span, reference)
+
+    def _outcomes(self, objective: int, rows: Array) -> Outcomes:
+        name, factor = list(self.models.problem.objectives.items())[objective]
+        regressor, values = self.models.regressor(name), []
+        for model in regressor.models_:
+            at = model.at(rows)
+            sd = at.sd
+            if len(self.pending):
+                seen = model.at(self.pending)
+                roots = np.sqrt(self.p_pending / (model.nugget + 1e-6 * seen.sd**2))
+                factor_ = factorise(model.posterior.covariance(seen, seen), roots)
+                told = solve_triangular(factor_, roots[:, None] * model.posterior.covariance(seen, at), lower=True)
+                sd = np.sqrt(np.maximum(sd**2 - (told**2).sum(axis=0), 1e-6 * sd**2))
+            values.append(model.to_output(at.mean + DEVIATIONS[:, None] * sd, np.zeros(1))[0])
+        shares = (factor * np.vstack(values) - self.outlook.least[objective]) / self.outlook.span[objective]
+        # A warp's long tail must not promise the earth.
+        return np.clip(shares, -3, 10), np.outer(regressor.weights_, CHANCES).ravel()

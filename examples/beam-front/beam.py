@@ -1,0 +1,1 @@
+../beam/beam.py
