@@ -51,7 +51,7 @@ def plan_map(goal: "Goal", count: int, random: np.random.Generator) -> Plan:
 
 def score_map(plan: Plan, fresh: Dataset) -> Result:
     strata, shares, stated = Strata(plan, fresh.met), np.array(plan.shares), plan.claims["error"]
-    if ((strata.runs == 0) & (shares > 0)).any():
+    if shares[strata.runs == 0].sum() > 0.05 * shares[: FEASIBLE + 1].sum():
         return Result(lines=["too few have finished to measure anything"])
 
     def error_of(rates: Array) -> Array:
@@ -59,14 +59,14 @@ def score_map(plan: Plan, fresh: Dataset) -> Result:
         return wrong @ shares / np.maximum(rates @ shares, 1e-9)
 
     error = strata.interval(error_of) if fresh.met.any() else None
-    safe = strata.interval(lambda rates: rates[..., SAFE]) if shares[SAFE] else None
+    safe = strata.interval(lambda rates: rates[..., SAFE]) if strata.runs[SAFE] else None
     feasible = strata.interval(lambda rates: rates @ shares)
     too_sure = bool(error and stated and error.low > stated) or bool(safe and safe.high < CONFIDENCE)
     claim = f"; {percent(stated)} was stated" if stated else ""
     held = f"{strata.hits[SAFE]} of {strata.runs[SAFE]}"
     lines = [
         f"measured error: {error}{claim}" if error else "no fresh point was feasible, so the error has no measure",
-        f"safe points that held: {held}, or {safe}" if safe else f"no point was safe at {CONFIDENCE}",
+        f"safe points that held: {held}, or {safe}" if safe else f"no fresh point was safe at {CONFIDENCE}",
         f"feasible share of the space: {feasible}",
     ]
     intervals = {"error": error, "safe_share": safe, "feasible_share": feasible}

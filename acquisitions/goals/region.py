@@ -40,7 +40,7 @@ class RegionGoal(Goal):
         if floor >= NOTABLE * error or self._out_of_reach:
             lines.append(f"  About {floor:.2g} of it is chance, which no further runs can remove.")
         if self._out_of_reach:
-            lines.append(f"  So stop_at_error ({self.problem.stop_at_error:g}) is out of reach. Raise it.")
+            lines.append(f"  So stop_at_error ({self.problem.stop_at_error:g}) seems out of reach.")
         return Result({"estimated_error": error, "error_floor": floor}, lines, f"estimated error {error:.2g}")
 
     def stop_reason(self) -> str | None:
@@ -64,11 +64,11 @@ class RegionGoal(Goal):
         target, floor = self.problem.stop_at_error, self._floor
         size = "as large as" if error >= 1 else f"{percent(error)} of"
         word = "feasible" if self.problem.limits else "safe"
-        reason = f"Fresh runs are expected to show a misjudged volume {size} the {word} volume."
+        reason = f"The volume that fresh runs should show to be misjudged is {size} the {word} volume."
         if floor >= NOTABLE * error or self._out_of_reach:
             reason += f" Chance accounts for an error of about {percent(floor)}, which no further runs can remove."
         if self._out_of_reach:
-            return Verdict("fair", "Chance keeps the error above stop_at_error, however many runs are made.", reason)
+            return Verdict("fair", "Chance alone keeps the error above stop_at_error.", reason)
         if error > (target or SHARP) and floor > MOSTLY * error:
             return Verdict("fair", "Most of the error is chance: more runs would remove little of it.", reason)
         if error > (target or USABLE):
@@ -88,7 +88,9 @@ class RegionGoal(Goal):
 
     @property
     def _out_of_reach(self) -> bool:
-        return self._floor > (self.problem.stop_at_error or np.inf)
+        """With few runs, a border that is merely intricate can pass for chance."""
+        enough = len(self.data.pooled) >= 10 + 5 * self.problem.space.dimension
+        return enough and self._floor > (self.problem.stop_at_error or np.inf)
 
     @cached_property
     def _seems_done(self) -> bool:

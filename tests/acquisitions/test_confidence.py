@@ -167,7 +167,7 @@ def test_a_validation_is_unbiased_and_its_intervals_hold(size):
     def truth(x, y):
         return {"z": (x + y) / 0.9 + 0.5 * size * (x < 0.02)}
 
-    learner = told(lambda x, y: {"z": x + y}, 90, limits={"z": {"max": size}})
+    learner = told(lambda x, y: {"z": x + y}, 30, limits={"z": {"max": size}})
     grid = pd.DataFrame(np.random.default_rng(1).random((100_000, 2)), columns=["x", "y"])
     table, met = learner.predict(grid, 0.95, ()), truth(grid.x, grid.y)["z"] <= size
     wanted = {"error": (table.feasible != met).sum() / met.sum(), "safe_share": met[table.safe].mean()}
