@@ -164,8 +164,8 @@ def _objective_lines(axes: Axes, found: Findings, cut: Cut) -> list[Line2D]:
     if name is None or name not in found.history.outputs:
         return []
     grids = [grid[cut.coarse[0]] for grid in cut.grids]
-    means = found.learner.predict(cut.points(cut.coarse), outputs=[name]).iloc[:, -2]
-    values = means.to_numpy().reshape(len(grids[0]), -1)
+    rows = found.space.encode(cut.points(cut.coarse).to_dict("records"))
+    values = found.goal.models.regressor(name).predict(rows).reshape(len(grids[0]), -1)
     levels = sorted({float(f"{level:.2g}") for level in np.quantile(values, [0.05, 0.2, 0.4, 0.6, 0.85])})
     if not (levels := [level for level in levels if values.min() < level < values.max()]):
         return []

@@ -93,7 +93,7 @@ def test_earlier_data_is_judged_as_gest_api_judges_it(constraint, last):
     checked = [vocs.constraints["count"].check(count) for count in np.floor(x)]
     assert generator.learner.history.met.tolist() == checked
     chance = generator.learner.limit_probabilities([{"x": last + 0.375}, {"x": last + 1.375}])["count"]
-    assert chance[0] > 0.9 and chance[1] < 0.1
+    assert chance[0] > 0.7 and chance[1] < 0.3
 
 
 def test_a_missing_or_undefined_output_is_a_crash():

@@ -131,3 +131,9 @@ def test_markup_stays_text_in_a_browser(marked_up, needs):
         sections = page.eval_on_selector_all("section", "all => all.map(section => section.id)")
         assert sections == ["outcome", "map", "crash_inputs", "causes", "limits", "models", "best", "time"]
     assert [url for url in requests if not url.startswith("data:")] == [address]
+
+
+def test_the_dashed_lines_are_levels_of_the_objective(study):
+    axes = study(lambda x, y: {"cost": 100 + 50 * x + y}, 12, minimize="cost").figures()["map"].axes[0]
+    levels = [float(text.get_text()) for text in axes.texts]
+    assert levels and all(100 < level < 151 for level in levels)
