@@ -182,7 +182,7 @@ class Learner:
         """The answer to the study's goal, as `status` gives it. Runs count from 1 unless `run_ids` numbers them."""
         with one_thread():
             result = self.goal.result(run_ids or range(1, len(self._runs) + 1))
-        return replace(result, lines=[*result.lines, *self._stand_ins.notes()]) if self._stand_ins else result
+        return replace(result, warnings=[*result.warnings, *self._stand_ins.notes()]) if self._stand_ins else result
 
     def verdict(self) -> Verdict:
         """How sure that answer is, and whether more runs are worth it."""

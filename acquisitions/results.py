@@ -20,6 +20,8 @@ class Result:
     """For `status`, and the summary in Prefect."""
     brief: str = ""
     """A few words for the progress line."""
+    warnings: Sequence[str] = field(default_factory=list)
+    """About the runs behind it. `status` and the report both show them."""
 
 
 @dataclass(frozen=True)

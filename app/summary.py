@@ -58,7 +58,7 @@ class Summary:
         lines += [f"Error: {cause}" for cause in self.errors]
         if self.passed_over:
             lines.append(f"{self.passed_over} runs train nothing: they lack an input or output that the study now has.")
-        lines += [*self.result.lines, *(self.validation.lines if self.validation else ())]
+        lines += [*self.result.warnings, *self.result.lines, *(self.validation.lines if self.validation else ())]
         if sign := self.warning_sign:
             side = "falls below" if sign["crashes_below"] else "rises above"
             rule = f"runs crash where {sign['output']} {side} about {sign['level']:.3g}"

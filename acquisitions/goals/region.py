@@ -55,7 +55,7 @@ class RegionGoal(Goal):
             return pending[:0]
         rows = allowed_sample(self.problem.space, 4096, random)
         chances = self.calibration.chances(rows)
-        rows = distinct(rows[(chances.p_feasible > 0.5) & (self.models.success(rows)[0] > SURE)])[0]
+        rows = distinct(rows[(chances.p_feasible > 0.5) & (self.models.success(rows)[0] > self._sure)])[0]
         return rows[gaps(rows, np.vstack([self.data.rows, pending])) > SAME_POINT][:count]
 
     def verdict(self, converged: str | None) -> Verdict:
@@ -107,22 +107,33 @@ class RegionGoal(Goal):
         now = self.nodes.probability
         return bool(np.where(before > 0.5, 1 - now, now).sum() <= 2 * target * now.sum())
 
+    @property
+    def _target(self) -> float:
+        return self.problem.stop_at_error or SHARP
+
+    @property
+    def _sure(self) -> float:
+        """The forecast of success above which a run tests the inside of the region."""
+        return min(SURE, 1 - self._target)
+
     @cached_property
     def _tests(self) -> Mask:
-        """Whether each later run succeeded, of those that were forecast to be sure to."""
-        forecasts = self.calibration.forecasts
-        return self.data.ran[forecasts.runs[forecasts.p_runs > SURE]]
+        """Whether the point of each such later run succeeded."""
+        forecasts, data = self.calibration.forecasts, self.data
+        return data.pooled.ran[data.point_index[forecasts.runs[forecasts.p_runs > self._sure]]]
 
     @property
     def _tests_due(self) -> bool:
-        """Whether too few runs have tested the inside of the region to show crashes at the rate of the target."""
-        settings, target = self.settings.calibration, self.problem.stop_at_error or SHARP
-        return not self.data.ran.all() and len(self._tests) < min(settings.tests / target, settings.most_tests)
+        """Whether they are too few to show crashes at the rate of the target."""
+        settings = self.settings.calibration
+        return not self.data.ran.all() and len(self._tests) < min(settings.tests / self._target, settings.most_tests)
 
     @property
     def _failed_tests(self) -> bool:
-        target = self.problem.stop_at_error or SHARP
-        return not self.data.ran.all() and bool((~self._tests).sum() > target / 2 * len(self._tests))
+        """Whether the error is above the target when their rate of crashes is taken for the part that is chance."""
+        if self.data.ran.all() or self._tests.all():
+            return False
+        return bool(self.calibration.error.expected - self._floor + (~self._tests).mean() > self._target)
 
     def _doubts(self) -> Iterator[str]:
         if (points := len(self.data.pooled)) < 10 + 5 * self.problem.space.dimension:

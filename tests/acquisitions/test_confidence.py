@@ -123,7 +123,7 @@ def test_a_stand_in_on_either_side_of_a_limit_leaves_the_map_whole(stand_in, met
     learner = told(lambda x, y: {"f": stand_in if y > 0.8 else x}, 60, limits={"f": {"min": 0.4}})
     truth = np.where(FRESH.y > 0.8, met, FRESH.x > 0.4)
     assert (learner.predict(FRESH, outputs=()).feasible != truth).mean() < 0.08
-    assert ("huge f" in learner.result().lines[-1]) != met
+    assert ("huge f" in "".join(learner.result().warnings)) != met
 
 
 def test_a_stand_in_that_shows_itself_late_changes_nothing_for_a_resumed_study():
