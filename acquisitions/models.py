@@ -216,7 +216,7 @@ def _origins(space: Space) -> Array:
     origins = np.full(space.dimension, np.nan)
     for name, where in space.columns.items():
         spec = space.inputs[name]
-        if spec.low is not None and spec.low > 0 and not spec.log:
+        if spec.numeric and spec.bounds[0] > 0 and not spec.on_log_scale:
             low, high = spec.bounds
             half_step = 0.5 * spec.integer
             origins[where] = -(low - half_step) / (high - low + 2 * half_step)

@@ -58,7 +58,7 @@ class InputColumns:
 
     def _is_units(self, cells: list[str]) -> bool:
         given = {name: cells[at] for name, at in self.places.items() if at < len(cells)}
-        ranged = {name: cell for name, cell in given.items() if self.inputs[name].low is not None}
+        ranged = {name: cell for name, cell in given.items() if self.inputs[name].numeric}
         units = {name: cell.strip("()[] ") for name, cell in ranged.items()}
         is_units = (
             any(ranged.values())
@@ -125,14 +125,14 @@ class Block:
 
     def _input(self, spec: Input, column: int, gaps: bool) -> list[Any]:
         cells, notation = self.cells[column], self.notation(column)
-        if spec.low is not None and not spec.integer:
+        if spec.numeric and not spec.integer:
             numbers = notation.read_plain(cells)
-            if numbers and math.isfinite(sum(numbers)) and (not spec.log or min(numbers) > 0):
+            if numbers and math.isfinite(sum(numbers)) and (not spec.on_log_scale or min(numbers) > 0):
                 return numbers
 
         @cache
         def value(cell: str) -> Any:
-            return spec.accept(_option(spec, cell, notation) if spec.low is None else notation.read(cell))
+            return spec.accept(notation.read(cell) if spec.numeric else _option(spec, cell, notation))
 
         values: list[Any] = []
         try:

@@ -102,16 +102,18 @@ class Setup:
 
 
 def typical_point(file: StudyFile) -> Point:
-    """The start, or else the middle of every range."""
+    """The start, or else the middle of every range and the median of every distribution."""
     start = file.study.start or {}
     point = {}
     for name, spec in file.study.inputs.items():
-        if spec.low is None:
+        if spec.drawn_from:
+            middle: Any = float(spec.drawn_from.values(0.0))
+        elif spec.low is None:
             middle = (spec.choices or (spec.value,))[0]
         else:
             low, high = spec.bounds
             middle = (low * high) ** 0.5 if spec.log else (low + high) / 2
-        point[name] = spec.accept(start.get(name, round(middle) if spec.integer else middle))  # type: ignore[arg-type]
+        point[name] = spec.accept(start.get(name, round(middle) if spec.integer else middle))
     return point
 
 

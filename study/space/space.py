@@ -1,6 +1,7 @@
 """The input space: points in the user's units, and the same points on the unit cube where the models work."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ class Space:
     """Maps points to rows of the unit cube and back.
 
     A uniform row decodes to a uniform point: even over a range (or its logarithm), over integers and over choices.
+    The far tails of a distribution, and the scatter of a tolerance, lie outside the cube.
     """
 
     def __init__(self, inputs: Mapping[str, Input], require: Sequence[str] = ()) -> None:
@@ -41,18 +43,18 @@ class Space:
                 raise StudyError(f"'{name}' is not an input. {suggest(name, self.inputs)}")
         point = {}
         for name, spec in self.inputs.items():
-            if name not in given and spec.width:
+            if name not in given and spec.width and spec.was is None:
                 raise StudyError(f"the input '{name}' is missing.")
             try:
-                point[name] = spec.accept(given.get(name, spec.value))
+                point[name] = spec.accept(given.get(name, spec.value if spec.was is None else spec.was))
             except ValueError as error:
                 raise StudyError(f"input '{name}': {error}.") from None
         return point
 
     def present(self, earlier: Point) -> Point:
-        """As `accept`, for a point that was stored before the inputs may have been edited: nothing is filled in."""
+        """As `accept`, for a point that was stored before the inputs may have been edited: only `was` is filled in."""
         for name in self.inputs:
-            if name not in earlier:
+            if name not in earlier and self.inputs[name].was is None:
                 raise StudyError(f"it was made without the input '{name}'.")
         return self.accept(earlier)
 
@@ -66,7 +68,7 @@ class Space:
 
     def out_of_bounds(self, point: Point) -> list[str]:
         """The inputs of an accepted point that lie outside their ranges."""
-        ranges = {name: spec.bounds for name, spec in self.inputs.items() if spec.low is not None}
+        ranges = {name: spec.reach for name, spec in self.inputs.items() if spec.numeric}
         return [name for name, (low, high) in ranges.items() if not low <= point[name] <= high]
 
     def allows(self, point: Point) -> bool:
@@ -95,12 +97,45 @@ class Space:
         }
 
     def snap(self, rows: Array) -> Array:
-        """The nearest rows that are real points: inside the cube, with whole integers and one choice each."""
-        rows = np.clip(rows, 0.0, 1.0)
+        """The nearest rows that are real points: within reach, with whole integers and one choice each."""
+        rows = np.clip(rows, *self.reach)
         for name, where in self.columns.items():
             if self.discrete[where.start]:
                 rows[:, where] = _encode(self.inputs[name], _decode(self.inputs[name], rows[:, where]))
         return rows
+
+    @cached_property
+    def scattered(self) -> list[str]:
+        """The inputs with a distribution or a tolerance."""
+        return [name for name, spec in self.inputs.items() if spec.scattered]
+
+    @cached_property
+    def typical(self) -> Array:
+        """The row with each distribution at its median, and all else in the middle."""
+        return self.snap(self.drawn(np.full((1, self.dimension), 0.5), np.zeros(len(self.scattered))))[0]
+
+    def drawn(self, rows: Array, scores: Array) -> Array:
+        """Designs as chance leaves them, given a standard normal score for each of `scattered`. The two broadcast."""
+        drawn = np.array(
+            np.broadcast_to(rows, (*np.broadcast_shapes(rows.shape[:-1], scores.shape[:-1]), self.dimension))
+        )
+        for name, score in zip(self.scattered, np.moveaxis(scores, -1, 0), strict=True):
+            spec, column = self.inputs[name], self.columns[name].start
+            if spec.tolerance:
+                chosen = _decode(spec, rows[..., column].reshape(-1, 1)).reshape(rows.shape[:-1])
+                values = np.clip(chosen + spec.tolerance.sd * score, *spec.reach)
+            elif spec.drawn_from:
+                values = spec.drawn_from.values(score)
+            drawn[..., column] = _encode(spec, values.ravel()).reshape(values.shape)
+        return drawn
+
+    @cached_property
+    def reach(self) -> Array:
+        """The least and the most of each column."""
+        reach = np.repeat([[0.0], [1.0]], self.dimension, axis=1)
+        for name in self.scattered:
+            reach[:, self.columns[name]] = _encode(self.inputs[name], self.inputs[name].reach)
+        return reach
 
     def rule_margins(self, rows: Array) -> Array:
         """One column for each `require` rule, in the user's units: at least 0 where the rule holds."""
@@ -131,7 +166,7 @@ def _ends(spec: Input) -> tuple[float, float]:
     low, high = spec.bounds
     if spec.integer:
         low, high = low - 0.5, high + 0.5
-    return (np.log(low), np.log(high)) if spec.log else (low, high)
+    return (np.log(low), np.log(high)) if spec.on_log_scale else (low, high)
 
 
 def _encode(spec: Input, values: Any) -> Array:
@@ -142,7 +177,7 @@ def _encode(spec: Input, values: Any) -> Array:
         return chosen[:, -spec.width :]
     start, end = _ends(spec)
     scaled = np.asarray(values, float)
-    if spec.log:
+    if spec.on_log_scale:
         scaled = np.log(np.where(scaled > 0, scaled, np.nan))
     return ((scaled - start) / (end - start))[:, None]
 
@@ -153,5 +188,5 @@ def _decode(spec: Input, block: Array) -> NDArray[Any]:
         return np.array(spec.choices, object)[index]
     start, end = _ends(spec)
     scaled = start * (1 - block[:, 0]) + end * block[:, 0]
-    values = np.clip(np.exp(scaled) if spec.log else scaled, *spec.bounds)
+    values = np.clip(np.exp(scaled) if spec.on_log_scale else scaled, *spec.reach)
     return np.rint(values).astype(int) if spec.integer else values

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, PrivateAttr, field_vali
 from shoalmap.study.space.inputs import Input, Value
 from shoalmap.study.spec.derived import DerivedOutputs
 from shoalmap.study.spec.section import ANY_CASE, OneOrMore, Section
+from shoalmap.study.spec.uncertainty import check_uncertainty
 
 if TYPE_CHECKING:
     from shoalmap.study.space.space import Space
@@ -77,10 +78,12 @@ class Problem(Section):
     """Runs at each point, each with a seed of its own."""
     min_success: Annotated[float, Field(gt=0, lt=1)] = 0.5
     """The share of seeds that must succeed for a point to be feasible."""
+    max_failure: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """With uncertain inputs, a design is feasible if it fails with at most this probability."""
     warning_sign: str = "auto"
     """An output that foretells crashes, `auto` to look for one, or `none`."""
     stop_at_error: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """Stop mapping once the estimated error is this small."""
+    """Stop once the estimated error, of a map or of an answer under uncertain inputs, is this small."""
     strategy: str = "auto"
     """How the next points are chosen: a name, or module:Name for your own."""
     seed: NonNegativeInt = 0
@@ -112,7 +115,8 @@ class Problem(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self._check_objectives()
-        if self.stop_at_error and self.objectives:
+        check_uncertainty(self)
+        if self.stop_at_error and self.objectives and not self.uncertain:
             raise ValueError("stop_at_error: this applies to mapping. Remove it, or remove minimize or maximize.")
         if self.budget and self.budget < self.replicates:
             raise ValueError(f"budget: {self.budget} runs cannot hold {self.replicates} replicates. Raise it.")
@@ -166,6 +170,16 @@ class Problem(Section):
         from shoalmap.study.space.space import Space
 
         return Space(self.inputs, self.require)
+
+    @property
+    def uncertain(self) -> bool:
+        """Whether any input has a distribution, a tolerance or a worst case."""
+        return any(spec.scattered or spec.worst_case for spec in self.inputs.values())
+
+    @property
+    def chosen(self) -> list[str]:
+        """The inputs in which designs differ."""
+        return [name for name, spec in self.inputs.items() if spec.width and spec.chosen]
 
     @property
     def objective(self) -> str | None:

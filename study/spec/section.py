@@ -64,6 +64,7 @@ class Section(BaseModel):
 
 
 _EXAMPLES: dict[object, str] = {
+    "tolerance": "{sd: 0.01}",
     "inputs": "x: {low: 0, high: 1}, x: {choices: [a, b]} or x: {value: 3}",
     "limits": "stress: {max: 240e6}",
     "plausible": "speed: {min: 0, max: 20}",
@@ -84,7 +85,7 @@ def _explain(fault: ErrorDetails) -> str:
     elif fault["type"] == "missing":
         text = "this key is missing. Add it."
     elif fault["type"] in ("model_type", "dict_type"):
-        example = next((_EXAMPLES[part] for part in fault["loc"] if part in _EXAMPLES), "{key: value}")
+        example = next((_EXAMPLES[part] for part in reversed(fault["loc"]) if part in _EXAMPLES), "{key: value}")
         text = f"found {_BRIEF.repr(fault['input'])}. Write keys with values here, as in {example}."
     else:
         text = f"found {_BRIEF.repr(fault['input'])}. {fault['msg'].replace('Input should', 'It should')}."
