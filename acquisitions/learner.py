@@ -13,7 +13,7 @@ from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.goals import goal_of
 from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.acquisitions.models import Models, Searches
-from shoalmap.acquisitions.results import Best, CrossValidation, Result, Verdict, WarningSign
+from shoalmap.acquisitions.results import Best, CrossValidation, FailureProbability, Mean, Result, Verdict, WarningSign
 from shoalmap.acquisitions.settings import Settings
 from shoalmap.acquisitions.stand_ins import StandIns
 from shoalmap.acquisitions.strategies import check_strategy
@@ -131,12 +131,10 @@ class Learner:
 
         With a `confidence`, the column `safe` marks the conservative region: each point in it is at least that sure.
         """
-        from shoalmap.acquisitions.predictions import predictions
-
         if confidence is not None:
             _check_confidence(confidence)
         with one_thread():
-            return predictions(self.goal, points, confidence, self._seen(outputs, self.history.outputs))
+            return self.goal.predict(points, confidence, self._seen(outputs, self.history.outputs))
 
     def limit_probabilities(self, points: "Points") -> "pd.DataFrame":
         """One column for each limit: the probability that it holds."""
@@ -177,6 +175,18 @@ class Learner:
         """The feasible designs that no other beats in every objective, from the best in the first to the worst."""
         with one_thread():
             return self.goal.front()
+
+    def failure_probability(self, design: Mapping[str, Any] | None = None) -> FailureProbability:
+        """How likely a run is to crash or break a limit. Where inputs are chosen, at `design` or else the best one."""
+        with one_thread():
+            return self.goal.failure_probability(design)
+
+    def mean(self, output: str, design: Mapping[str, Any] | None = None) -> Mean:
+        """The mean of an output over the uncertain inputs, among runs that finish. `design` is as above."""
+        if not self._seen([output], ()):
+            raise StudyError(f"no run has given the output '{output}' yet.")
+        with one_thread():
+            return self.goal.mean(output, design)
 
     def result(self, run_ids: Sequence[int] | None = None) -> Result:
         """The answer to the study's goal, as `status` gives it. Runs count from 1 unless `run_ids` numbers them."""

@@ -1,24 +1,26 @@
 """Users' points in, DataFrames of predictions out."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.study.errors import StudyError
 from shoalmap.study.space.space import Array, Space
 from shoalmap.surrogates.arrays import SAME, Mask
+
+if TYPE_CHECKING:
+    from shoalmap.acquisitions.goals.goal import Goal
 
 Points: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]]
 BLOCK = 65_536
 
 
-def predictions(goal: Goal, points: Points, confidence: float | None, outputs: Sequence[str]) -> pd.DataFrame:
-    frame, blocks = _frame(goal.problem.space, points), []
+def predictions(goal: "Goal", points: Points, confidence: float | None, outputs: Sequence[str]) -> pd.DataFrame:
+    frame, blocks = as_frame(list(goal.problem.space.columns), points), []
     for start in range(0, max(len(frame), 1), BLOCK):
-        rows, allowed, in_bounds = _encode(goal.problem.space, frame.iloc[start : start + BLOCK])
+        rows, allowed, in_bounds = encoded(goal.problem.space, frame.iloc[start : start + BLOCK])
         chances = goal.calibration.chances(rows)
         p_feasible = chances.p_feasible * allowed
         columns: dict[str, Any] = {"p_runs": chances.p_runs, "p_feasible": p_feasible, "feasible": p_feasible > 0.5}
@@ -33,26 +35,26 @@ def predictions(goal: Goal, points: Points, confidence: float | None, outputs: S
     return pd.concat(blocks).set_axis(frame.index)
 
 
-def limit_probabilities(goal: Goal, points: Points) -> pd.DataFrame:
-    frame = _frame(goal.problem.space, points)
-    rows = _encode(goal.problem.space, frame)[0]
+def limit_probabilities(goal: "Goal", points: Points) -> pd.DataFrame:
+    frame = as_frame(list(goal.problem.space.columns), points)
+    rows = encoded(goal.problem.space, frame)[0]
     chances = {name: goal.calibration.limit_probability(name, rows) for name in goal.problem.limits}
     return pd.DataFrame(chances, frame.index)
 
 
-def _frame(space: Space, points: Points) -> pd.DataFrame:
+def as_frame(needed: Sequence[str], points: Points) -> pd.DataFrame:
     if isinstance(points, Mapping):
         raise StudyError("found one mapping. Give a DataFrame, or a list with one dict for each point.")
     frame = points if isinstance(points, pd.DataFrame) else pd.DataFrame(list(points))
     if not len(frame):
-        return frame.reindex(columns=list(space.columns))
-    for name in space.columns:
+        return frame.reindex(columns=list(needed))
+    for name in needed:
         if name not in frame:
             raise StudyError(f"the input '{name}' is missing. Give a value of it for every point.")
     return frame
 
 
-def _encode(space: Space, frame: pd.DataFrame) -> tuple[Array, Mask, Mask]:
+def encoded(space: Space, frame: pd.DataFrame) -> tuple[Array, Mask, Mask]:
     """The rows, where the rules hold, and where every input is within its bounds."""
     columns = {
         name: frame[name] if space.inputs[name].choices else pd.to_numeric(frame[name], errors="coerce").astype(float)
@@ -66,4 +68,5 @@ def _encode(space: Space, frame: pd.DataFrame) -> tuple[Array, Mask, Mask]:
             raise StudyError(
                 f"point {frame.index[bad[0]]}: found {found!r}, which is not a value of the input '{name}'."
             )
-    return rows, space.allowed_columns(columns), np.abs(rows - 0.5).max(axis=1) <= 0.5 + SAME
+    within = (rows >= space.reach[0] - SAME) & (rows <= space.reach[1] + SAME)
+    return rows, space.allowed_columns(columns), within.all(axis=1)

@@ -66,6 +66,28 @@ class Best:
 
 
 @dataclass(frozen=True)
+class FailureProbability:
+    """That one run crashes or breaks a limit, with a 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+    crashing: float
+    """The part of `estimate` that is crashes."""
+    point: Point | None
+    """The most likely failing point, if the models expect any to fail."""
+
+
+@dataclass(frozen=True)
+class Mean:
+    """Of an output over the uncertain inputs, with a 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class CrossValidation:
     """Predictions for each run, in the order told, with all runs of its point left out. Hyperparameters are kept."""
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from shoalmap.acquisitions.reliability.settings import ReliabilitySettings
 from shoalmap.surrogates.settings import BorderSettings, ClassifierSettings, RegressorSettings
 
 
@@ -79,6 +80,7 @@ class Settings:
     regressor: RegressorSettings = field(default_factory=RegressorSettings)
     calibration: CalibrationSettings = CalibrationSettings()
     look_ahead: LookAheadSettings = LookAheadSettings()
+    reliability: ReliabilitySettings = field(default_factory=ReliabilitySettings)
     ego: EgoSettings = EgoSettings()
     front: FrontSettings = FrontSettings()
     trust_region: TrustRegionSettings = TrustRegionSettings()

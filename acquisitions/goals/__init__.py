@@ -7,6 +7,9 @@ from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.study.spec.problem import Problem
 
 GOALS: dict[str, Callable[[Problem], object]] = {
+    "failure_probability:FailureProbabilityGoal": lambda problem: not problem.chosen,
+    "robust_optimum:RobustOptimumGoal": lambda problem: problem.uncertain and problem.objectives,
+    "robust_region:RobustRegionGoal": lambda problem: problem.uncertain,
     "front:FrontGoal": lambda problem: len(problem.objectives) > 1,
     "optimum:OptimumGoal": lambda problem: problem.objectives,
     "region:RegionGoal": lambda problem: True,

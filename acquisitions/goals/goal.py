@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -11,15 +11,19 @@ from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.design import allowed_sample, farthest
 from shoalmap.acquisitions.map_validation import plan_map, score_map
 from shoalmap.acquisitions.models import Models
-from shoalmap.acquisitions.results import Best, Result, Verdict
+from shoalmap.acquisitions.results import Best, FailureProbability, Mean, Result, Verdict
 from shoalmap.acquisitions.sampling import Plan
 from shoalmap.acquisitions.validation import Validation
+from shoalmap.study.errors import StudyError
 from shoalmap.study.words import percent
 from shoalmap.surrogates.arrays import Array, distinct
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from shoalmap.acquisitions.calibration import Calibration
     from shoalmap.acquisitions.goals.nodes import IntegrationNodes
+    from shoalmap.acquisitions.predictions import Points
 
 LEAST_ERROR = 1e-4  # The integration nodes cannot resolve less.
 
@@ -61,6 +65,17 @@ class Goal(ABC):
     def front(self) -> list[Best]:
         """The designs that no other beats in every objective."""
         return [best] if (best := self.best()) else []
+
+    def predict(self, points: "Points", confidence: float | None, outputs: Sequence[str]) -> "pd.DataFrame":
+        from shoalmap.acquisitions.predictions import predictions
+
+        return predictions(self, points, confidence, outputs)
+
+    def failure_probability(self, design: Mapping[str, Any] | None) -> FailureProbability:
+        raise StudyError("a failure probability needs uncertain inputs. Give one a distribution or a tolerance.")
+
+    def mean(self, name: str, design: Mapping[str, Any] | None) -> Mean:
+        raise StudyError("a mean needs uncertain inputs. Give one a distribution or a tolerance, or use predict.")
 
     @cached_property
     def nodes(self) -> "IntegrationNodes":

@@ -10,10 +10,14 @@ import pytest
 from shoalmap import Learner
 from shoalmap.acquisitions.goals import all_goals
 
+UNIFORM = {"distribution": "uniform", "low": 0, "high": 1}
 STUDIES = {
     "region": {},
     "front": {"minimize": ["cost", "mass"]},
     "optimum": {"minimize": "cost", "start": {"x": 0.2, "y": 0.3}},
+    "failure_probability": {"inputs": {"x": UNIFORM, "y": UNIFORM | {"low": 0.25}}, "require": ()},
+    "robust_region": {"inputs": {"z": UNIFORM}, "max_failure": 0.1},
+    "robust_optimum": {"inputs": {"z": UNIFORM}, "max_failure": 0.1, "minimize": "cost"},
 }
 """For each goal, the keys that ask for it. Its `inputs` add to x and y, and the simulator ignores them."""
 
@@ -27,10 +31,11 @@ every_strategy = pytest.mark.parametrize(
 def new_learner(goal, strategy, scale=1):
     """With x in units that are `scale` times smaller."""
     keys = {"limits": {"load": {"max": 1.1}}, "initial": 6, "seed": 1, "strategy": strategy, **STUDIES[goal]}
-    keys["inputs"] = {"x": {"low": 0, "high": scale}, "y": {"low": 0, "high": 1}, **keys.get("inputs", {})}
+    keys["inputs"] = {"x": {"low": 0, "high": 1}, "y": {"low": 0, "high": 1}, **keys.get("inputs", {})}
+    keys["inputs"]["x"] = keys["inputs"]["x"] | {"high": scale}
     if "start" in keys:
         keys["start"] = scaled(keys["start"], scale)
-    return Learner(**keys, require=f"y >= x / {4 * scale}")
+    return Learner(**{"require": f"y >= x / {4 * scale}", **keys})
 
 
 def scaled(point, scale):
@@ -88,7 +93,9 @@ def test_a_resumed_study_gives_the_same_points_and_result(goal, strategy):
 def test_the_order_of_telling_changes_neither_the_best_design_nor_the_map(goal, strategy):
     points, _, _ = lived(goal, strategy)
     forward, backward = (told(new_learner(goal, strategy), order) for order in (points, points[::-1]))
-    assert (forward.best() and forward.best().point) == (backward.best() and backward.best().point)
+    # A robust optimum is a prediction, which moves with the models.
+    if not forward.problem.uncertain:
+        assert (forward.best() and forward.best().point) == (backward.best() and backward.best().point)
     chances = [learner.predict(points, outputs=()).p_feasible for learner in (forward, backward)]
     assert np.abs(chances[0] - chances[1]).mean() < 0.1
     assert are_distinct(points + backward.ask(BATCH))

@@ -1,0 +1,220 @@
+"""The design with the best mean objective among those that fail seldom enough. It is a prediction, not a run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shoalmap.acquisitions.design import gaps
+from shoalmap.acquisitions.goals.robust import RobustGoal
+from shoalmap.acquisitions.goals.uncertain import spell_interval
+from shoalmap.acquisitions.results import Best, Result, Verdict
+from shoalmap.acquisitions.sampling import Plan
+from shoalmap.study.errors import StudyError
+from shoalmap.study.units import counted
+from shoalmap.study.words import number, percent, spell_point
+from shoalmap.surrogates.arrays import Array, Mask
+
+if TYPE_CHECKING:
+    from shoalmap.acquisitions.reliability.optimum import Outlook
+    from shoalmap.acquisitions.reliability.targets import Targets
+
+CLOSE_ENOUGH = 0.002
+"""The default of stop_at_error."""
+NEAR = 0.02
+"""A run is at a design if each chosen input is within this share of its range, beyond what its tolerance explains."""
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    points: int
+    """That were run at the design."""
+    agreeing: int
+    """Those that the models predict well when each is left out."""
+    needed: int
+
+    def __bool__(self) -> bool:
+        return self.agreeing >= max(self.needed, 0.75 * self.points)
+
+    def __str__(self) -> str:
+        if not self.points:
+            return "No run has yet been made at this design"
+        word = "Confirmed" if self else "Not yet confirmed"
+        return f"{word}: of {counted(self.points, 'point')} run at this design, {self.agreeing} came out as predicted"
+
+
+class RobustOptimumGoal(RobustGoal):
+    name = "robust_optimum"
+    asked_by = "Give some inputs a distribution, and add minimize or maximize"
+
+    @cached_property
+    def outlook(self) -> "Outlook":
+        from shoalmap.acquisitions.reliability.optimum import Outlook
+
+        return Outlook(self.designs)
+
+    @cached_property
+    def answer(self) -> Array | None:
+        """The best design whose whole interval is within max_failure, on a large sample of its own."""
+        if len(self.data.pooled) < self.problem.space.dimension + 2 or not self.data.ran.any() or not self.outlook.safe:
+            return None
+        design, bound = self.outlook.safe.design, self.designs.bound
+        if not self.problem.space.scattered:
+            return design
+        mixture = self.integral(self._worst_case(design, None)).mixture
+        sample, aim = self.designs.sample(self.settings.reliability.stages[-1], mixture), 0.97 * bound
+        for _ in range(4):
+            if not (found := self.outlook.polished(design, sample, aim)):
+                return None
+            design = found.design
+            if (high := self.integral(self._worst_case(design, None)).found.high) <= bound:
+                return design
+            aim *= 0.97 * bound / high
+        return None
+
+    def design_row(self, design: Mapping[str, Any] | None) -> Array:
+        if design is not None:
+            return super().design_row(design)
+        if self.answer is None:
+            raise StudyError(f"no design is yet sure to {self.requirement}. Add runs, or name a design.")
+        return self.answer
+
+    def best(self) -> Best | None:
+        """Its point has only the chosen inputs, and its outputs are predicted means. `index` is the nearest run."""
+        return self._best
+
+    def confirms(self, points: int) -> bool:
+        """The last few runs of the budget do, and so do those after the search has converged."""
+        budget = (self.problem.budget or np.inf) / self.problem.replicates
+        last = budget - self.settings.reliability.confirming - 1 < points < budget
+        return bool(self.outlook.safe and (last or self._converged))
+
+    def targets(self, confirming: bool) -> "Targets":
+        from shoalmap.acquisitions.reliability.targets import Targets
+
+        if confirming not in self._targets:
+            random, stakes = self.models.random(24), self.outlook.stakes()[: 1 if confirming else None]
+            count = self.settings.nodes // (2 * len(stakes))
+            parts = [self._design_targets(design, count, stake, random) for design, stake, _ in stakes]
+            parts += [self.outlook.cost_targets(design, stake) for design, _, stake in stakes]
+            self._targets[confirming] = Targets.joined(parts)
+        return self._targets[confirming]
+
+    def estimated_error(self) -> float | None:
+        """How much better a design may yet be, as a share of the best mean objective."""
+        return None if self.answer is None else self.outlook.gap
+
+    def result(self, run_ids: Sequence[int]) -> Result:
+        if self.answer is None or not (best := self.best()):
+            return Result(lines=[f"Best design: none is yet sure to {self.requirement}"])
+        found = self.failure_probability(None) if self.problem.space.scattered else None
+        described, confirmed, (name,) = (
+            self._describe(found, self._answer_means),
+            self.confirmation,
+            self.problem.objectives,
+        )
+        values = {
+            **described.values,
+            "best": {
+                "run": None,
+                "point": best.point,
+                "outputs": best.outputs,
+                "runs": best.runs,
+                "successes": best.successes,
+            },
+            "confirmation": {"points": confirmed.points, "agreeing": confirmed.agreeing},
+            "estimated_error": self.outlook.gap,
+        }
+        lines = [
+            "Best design, as the models predict it:",
+            f"  {spell_point(best.point, 6)}",
+            *described.lines,
+            str(confirmed),
+        ]
+        return Result(values, lines, f"best mean {name} = {number(best.outputs[name])}, predicted")
+
+    def stop_reason(self) -> str | None:
+        if not self._converged or self.answer is None or not self.confirmation:
+            return None
+        return (
+            f"No design is expected to be more than {percent(self._target)} better, and runs at this one bear it out."
+        )
+
+    def plan_validation(self, count: int, random: np.random.Generator) -> Plan:
+        if self.problem.space.scattered:
+            return super().plan_validation(count, random)
+        cases = self.designs.in_cases(self.design_row(None)[None])[0]
+        return self._plan(cases, np.ones(len(cases)), "share of cases that fail", count, random)
+
+    def verdict(self, converged: str | None) -> Verdict:
+        if self.answer is None:
+            hope = (
+                "Some may be, so more runs are worth it."
+                if self.outlook.hopes
+                else "Look at the limits and the bounds."
+            )
+            return Verdict(
+                "poor", "No feasible design has been found.", f"None is yet sure to {self.requirement}. {hope}"
+            )
+        (name,), gap = self.problem.objectives, self.outlook.gap
+        reason = (
+            f"Its mean {name} is predicted to be {spell_interval(self._answer_means[name])}, "
+            f"and the models allow a design that is {percent(gap)} better. {self.confirmation}."
+        )
+        if gap > max(self._target, 0.1):
+            return Verdict("poor", "The best design is still rough: more runs are worth it.", reason)
+        if gap > max(self._target, 0.01) or not (self.confirmation and self.enough_points):
+            return Verdict("fair", "The best design is usable, and more runs would make it surer.", reason)
+        return Verdict("good", "The best design is settled, and runs bear it out.", reason)
+
+    @cached_property
+    def confirmation(self) -> Confirmation:
+        data, at_design = self.data, self._at_answer
+        held_out = self.models.held_out([name for name in self.problem.needed_outputs if name in data.outputs])
+        agrees = data.ran | (held_out.p_runs < 0.9)
+        for name, mean in held_out.means.items():
+            seen = data.pooled.outputs[name][data.point_index]
+            # An error that is tiny beside the output's range is no surprise, however sure the model was.
+            agrees &= ~(np.abs(seen - mean) > 3 * held_out.sds[name] + 1e-3 * np.nanstd(seen))
+        points = data.count(at_design) > 0
+        return Confirmation(
+            int(points.sum()), int((points & (data.count(~agrees) == 0)).sum()), self.settings.reliability.confirming
+        )
+
+    @property
+    def _target(self) -> float:
+        return self.problem.stop_at_error or CLOSE_ENOUGH
+
+    @property
+    def _converged(self) -> bool:
+        return self.enough_points and self.outlook.gap <= self._target
+
+    @cached_property
+    def _answer_means(self) -> dict[str, Any]:
+        return self._means(self.design_row(None))
+
+    @cached_property
+    def _at_answer(self) -> Mask:
+        space, design = self.problem.space, self.design_row(None)
+        scatter = np.abs(space.drawn(design, np.full(len(space.scattered), 6.0)) - design)
+        within = np.abs(self.data.rows - design) <= np.where(space.discrete, 1e-9, NEAR + scatter)
+        return np.asarray(within[:, self.designs.chosen].all(axis=1))
+
+    @cached_property
+    def _best(self) -> Best | None:
+        if self.answer is None:
+            return None
+        point = {
+            name: value
+            for name, value in self.problem.space.decode(self.answer[None])[0].items()
+            if name not in self.unchosen
+        }
+        outputs = {name: mean.estimate for name, mean in self._answer_means.items()}
+        nearest = int(gaps(self.designs.of(self.data.rows), self.answer[None]).argmin())
+        return Best(nearest, point, outputs, int(self._at_answer.sum()), int(self.data.ran[self._at_answer].sum()))
+
+    @cached_property
+    def _targets(self) -> dict[bool, "Targets"]:
+        return {}

@@ -1,0 +1,24 @@
+"""What can be tuned under uncertain inputs."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ReliabilitySettings:
+    caution: float = 1.0  # Intervals take the models' deviations to be this many times larger.
+    widening: float = 1.5  # And runs are chosen as if they were larger still, which finds other ways to fail.
+    reach: float = 3.0  # Scenarios more than this many widened deviations from the border are not worth a run.
+    apart: float = 0.5  # The share of the stake on the outcome of each scenario, rather than on their sum.
+    first_radius: float = 5.5  # The first design's corners lie this many deviations from the medians.
+    audit_every: int = 4  # One point in this many looks for a way to fail that the models do not suspect...
+    audit_below: float = 0.3  # ...once the estimated error is below this...
+    audit_share: float = 0.05  # ...as far out as it would have to be to add this share to the probability.
+    sample: int = 4096  # Scenarios for one design.
+    large_sample: int = 65_536  # And when the models are so sure that sampling would be the larger doubt.
+    path_nodes: int = 1024  # Posterior draws are taken at this many of them.
+    steering: int = 128  # Scenarios that all designs share while runs are chosen.
+    stages: tuple[int, ...] = (256, 2048)  # And in a prediction, where only close calls go on to the larger sample.
+    cases: int = 128  # Values of the worst_case inputs. An eighth as many if each has a sample of scenarios.
+    designs: int = 256  # Spread over the chosen inputs, to find the border among them.
+    border_designs: int = 16  # Of those in doubt, the ones whose failure probabilities a run is to narrow.
+    confirming: int = 4  # Points at the best design that must come out as predicted.
