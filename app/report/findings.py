@@ -1,5 +1,6 @@
 """What the models say across the input space, worked out once for every part of the report."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
 
@@ -8,6 +9,8 @@ import pandas as pd
 from scipy.stats import qmc
 
 from shoalmap.acquisitions.design import allowed_sample
+from shoalmap.acquisitions.predictions import predictions
+from shoalmap.acquisitions.threads import one_thread
 from shoalmap.report.cuts import Cut
 from shoalmap.report.drawing import Scale
 from shoalmap.snapshot import Snapshot
@@ -34,8 +37,10 @@ class Findings:
     def frame(self, rows: Array) -> pd.DataFrame:
         return pd.DataFrame(self.space.decode_columns(rows))
 
-    def predict(self, points: pd.DataFrame) -> pd.DataFrame:
-        return self.learner.predict(points, outputs=())
+    def predict(self, points: pd.DataFrame, outputs: Sequence[str] = ()) -> pd.DataFrame:
+        """Of single runs, whatever the goal."""
+        with one_thread():
+            return predictions(self.goal, points, None, outputs)
 
     @cached_property
     def rows(self) -> Array:
@@ -81,7 +86,7 @@ class Findings:
     def reference(self) -> Point:
         """What slices pass through: the best design, or the most central of the safest points."""
         if self.best:
-            return self.best.point
+            return self.space.decode(self.space.typical[None])[0] | self.best.point
         told = self.space.snap(self.history.rows[self.history.met][:500])
         rows = np.vstack([self.rows, told])
         chance = np.append(self.predicted["p_feasible"], self.predict(self.frame(told))["p_feasible"])

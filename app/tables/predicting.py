@@ -19,15 +19,19 @@ def predict_points(results: Results, path: Path, stream: TextIO, *, confidence: 
     import pandas as pd
 
     inputs = results.study.inputs
-    varying = [name for name, spec in inputs.items() if spec.width]
+    varying = results.study.chosen or list(results.study.space.columns)
     with open_sheet(path, varying) as sheet, tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as held:
-        columns = InputColumns(sheet, inputs, find_columns(sheet, inputs, range(len(sheet.headings))))
+        places = find_columns(sheet, inputs, range(len(sheet.headings)))
+        # A table of designs has none of the inputs that are not chosen.
+        if results.study.chosen and all(inputs[name].chosen for name in places):
+            inputs = {name: spec for name, spec in inputs.items() if spec.chosen}
+        columns = InputColumns(sheet, inputs, places)
         names = None
         for block in columns.blocks(_BLOCK):
             given = block.inputs()
             predicted = results.predict(pd.DataFrame(given), confidence)
             names = list(predicted)
-            echoed = [guarded(values) if inputs[name].low is None else values for name, values in given.items()]
+            echoed = [values if inputs[name].numeric else guarded(values) for name, values in given.items()]
             write_rows(held, zip(*echoed, *(predicted[name].tolist() for name in names), strict=True))
         if names is None:
             raise StudyError(f"{sheet.place}: there are no rows below the header. Add a row for each point.")
