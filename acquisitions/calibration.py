@@ -3,7 +3,7 @@
 Everything that users are told passes through here. Strategies choose points from the models as they are.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,8 +76,7 @@ class Calibration:
         expected = float(np.minimum(chance, 1 - chance).sum() / feasible)
         if not self._by_run:
             return MapError(expected, 0.0)
-        known = self._models.success_if_known(rows) * self._within_limits(self._models, rows, 0.0)
-        known *= 1 - (self.crash_odds.stray_rate if self.crash_odds else 0.0)
+        known = np.concatenate([self._if_known(part) for part in chunks(rows)])
         return MapError(expected, min(float(np.minimum(known, 1 - known).sum() / feasible), expected))
 
     @cached_property
@@ -103,7 +102,10 @@ class Calibration:
             return settings.unchecked_widening
         rows = self._sample()
         runs = models.success(rows)[0]
-        before, now = (self._within_limits(one, rows, 1.0) for one in (self.forecasts.earlier, models))
+        before, now = (
+            np.concatenate([self._within_limits(one, part) for part in chunks(rows)])
+            for one in (self.forecasts.earlier, models)
+        )
         found, claimed = runs @ np.where(before > 0.5, 1 - now, now), runs @ np.minimum(before, 1 - before)
         # The added rows keep a handful of doubtful ones from deciding it.
         return float(np.clip((found + 3) / (claimed + 3), 1.0, settings.most_widening))
@@ -135,13 +137,19 @@ class Calibration:
             assured = assured * posterior.within(*bounds, self._settings.safety * widening, float(single))
         return np.array([p_runs, p_feasible, assured])
 
-    def _within_limits(self, models: Models, rows: Array, widening: float) -> Array:
-        def each(part: Array) -> Iterator[Array]:
-            yield np.ones(len(part))
-            for name, bounds in self._models.bounds.items():
-                yield models.output_at(name, part).within(*bounds, widening, self._noise(models, name))
+    def _if_known(self, rows: Array) -> Array:
+        """The chance that a run is feasible once nothing is left to learn."""
+        models = self._models
+        chance = models.success_if_known(rows) * (1 - (self.crash_odds.stray_rate if self.crash_odds else 0.0))
+        for name, bounds in models.bounds.items():
+            chance *= models.output_at(name, rows).within_if_known(*bounds, models.typical_noise(name))
+        return chance
 
-        return np.concatenate([np.prod(list(each(part)), axis=0) for part in chunks(rows)])
+    def _within_limits(self, models: Models, rows: Array) -> Array:
+        """As `models` have it, unwidened."""
+        limits = self._models.bounds.items()
+        each = [models.output_at(name, rows).within(*bounds, 1.0, self._noise(models, name)) for name, bounds in limits]
+        return np.prod(each, axis=0)
 
     @cached_property
     def _failed_points(self) -> tuple[Array, Array, Array]:

@@ -155,14 +155,13 @@ class Models:
 
     def success_if_known(self, rows: Array) -> Array:
         """The probability that one run succeeds if the crash model's best guess is exact: what is left is chance."""
+        from shoalmap.acquisitions.outputs import without_doubt
+
         if self.data.ran.all():
             return np.ones(len(rows))
         models, weights = self.classifier.models_, self.classifier.weights_
         each = [[one.p_runs(one.at(part).mean, np.zeros(len(part))) for one in models] for part in chunks(rows)]
-        # Hypotheses that disagree are doubt, not chance, so each is folded onto the likelier side.
-        chances = np.hstack(each)
-        luck = weights @ np.minimum(chances, 1 - chances)
-        return np.where(weights @ chances > 0.5, 1 - luck, luck)
+        return without_doubt(np.hstack(each), weights)
 
     def limit_probability(self, name: str, rows: Array) -> Array:
         if not self.data.ran.any():

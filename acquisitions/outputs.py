@@ -13,20 +13,35 @@ if TYPE_CHECKING:
 
 class OutputPosterior:
     def __init__(self, regressor: "GPRegressor", rows: Array) -> None:
-        self._regressor, self._moments, deviations = regressor, [], regressor.run_deviation(rows)
+        self._regressor, deviations = regressor, regressor.run_deviation(rows)
+        self._moments: list[tuple[Array, Array, Array]] = []
         for model in regressor.models_:
             at = model.at(rows)
-            self._moments.append((at.mean, at.sd, model.run_noise(at, deviations)))
+            noise = model.run_noise(at, deviations)
+            # What only a lesser hypothesis calls noise is its own misfit, which more runs would remove.
+            self._moments.append((at.mean, at.sd, np.minimum(noise, self._moments[0][2]) if self._moments else noise))
 
     def below(self, level: float | Array, widening: float = 1.0, noise: float = 0.0) -> Array:
         """The probability of a value below `level`, with the deviation widened and this share of one run's noise."""
-        chances = [
-            ndtr(
-                (model.to_latent(np.asarray(level)) - mean) / np.sqrt((widening * sd) ** 2 + noise * of_a_run + 1e-300)
-            )
-            for model, (mean, sd, of_a_run) in zip(self._regressor.models_, self._moments, strict=True)
-        ]
-        return self._regressor.weights_ @ chances
+        return self._regressor.weights_ @ self._each_below(level, widening, noise)
 
     def within(self, lower: float, upper: float, widening: float = 1.0, noise: float = 0.0) -> Array:
         return np.clip(self.below(upper, widening, noise) - self.below(lower, widening, noise), 0.0, 1.0)
+
+    def within_if_known(self, lower: float, upper: float, noise: float) -> Array:
+        """The same if the mean were known exactly, so that only noise is left."""
+        each = self._each_below(upper, 0.0, noise) - self._each_below(lower, 0.0, noise)
+        return without_doubt(each, self._regressor.weights_)
+
+    def _each_below(self, level: float | Array, widening: float, noise: float) -> Array:
+        scores = [
+            (model.to_latent(np.asarray(level)) - mean) / np.sqrt((widening * sd) ** 2 + noise * of_a_run + 1e-300)
+            for model, (mean, sd, of_a_run) in zip(self._regressor.models_, self._moments, strict=True)
+        ]
+        return ndtr(scores)
+
+
+def without_doubt(chances: Array, weights: Array) -> Array:
+    """The hypotheses' chances, each folded onto the likelier side: where they disagree, more runs would settle it."""
+    luck = weights @ np.minimum(chances, 1 - chances)
+    return np.where(weights @ chances > 0.5, 1 - luck, luck)

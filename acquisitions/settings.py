@@ -56,11 +56,11 @@ class TrustRegionSettings:
 @dataclass(frozen=True)
 class CalibrationSettings:
     earlier_share: float = 0.6  # Models of up to this share of the runs are tested on the rest.
-    safety: float = 1.4  # A safe point holds even if the widened deviations of outputs are this many times larger.
+    safety: float = 1.2  # A safe point holds even if the widened deviations of outputs are this many times larger.
     unchecked_widening: float = 1.3  # Of outputs' deviations, until there are runs to test them on.
     most_widening: float = 3.0  # A map that was further out had missed a whole feature, which today's has found.
     scale_spread: float = 0.2  # The prior deviation of the log of the crash model's scale.
-    heavy_tails: float = 0.35  # The prior probability that its sure calls fail far more often than it says.
+    heavy_tails: float = 0.25  # The prior probability that its sure calls fail far more often than it says.
     strays: float = 0.05  # And that it has missed crashes that strike anywhere.
     forecast_worth: float = 0.5  # Runs of one batch lie close together, so their surprises are not independent.
     held_out_worth: float = 0.15  # Leaving a point out flatters: its neighbours were chosen because of it.

@@ -51,6 +51,13 @@ def test_the_stated_error_and_safe_hold_for_single_runs_despite_chance(chance, k
     assert learner.stop_reason() is None
 
 
+def test_a_cliff_that_the_models_disagree_on_is_not_chance():
+    learner = told(
+        lambda x, y: {"z": np.tanh(60 * (x - 0.5 - 0.2 * np.sin(6 * y))) + y}, 70, limits={"z": {"max": 0.5}}
+    )
+    assert learner.result().values["error_floor"] < 0.3 * learner.estimated_error()
+
+
 def test_a_failed_run_and_its_neighbourhood_are_never_safe():
     learner = told(lambda x, y: {"z": x + y}, 60, limits={"z": {"max": 1.2}})
     learner.tell({"x": 0.25, "y": 0.3}, {"z": 3.55})
