@@ -146,7 +146,10 @@ class Within(Condition):
         sides = {side: self._bound(latents, levels[:, side]) for side in (0, 1) if np.isfinite(self._limits[side])}
         lower, upper = (sides[side][0] if side in sides else None for side in (0, 1))
         deviations = self._regressor.run_deviation(rows)
-        noises = [model.run_noise(at, deviations) / self._replicates for model, at in zip(models, latents, strict=True)]
+        noises = [
+            (model.run_noise(at, deviations) + model.misfit) / self._replicates
+            for model, at in zip(models, latents, strict=True)
+        ]
         share = self._weights @ [at.sd**2 / (at.sd**2 + noise) for at, noise in zip(latents, noises, strict=True)]
         belief = Belief(lower, upper, self._spread(latents), 1 / share - 1, None)
         return self._view(belief, latents, np.mean([np.clip(own, -3.0, 3.0) for _, own in sides.values()], axis=0))

@@ -16,9 +16,9 @@ from shoalmap.surrogates.settings import ClassifierSettings, RegressorSettings
 
 
 def _trial(name: str, seed: int) -> list[Score]:
-    """With the baseline's kernel alone, no warps, and no rotated or sparse kernel."""
+    """With the baseline's kernel alone, no warps, no networks, and no rotated or sparse kernel."""
     plain: dict[str, Any] = {"kernels": (MATERN,), "rotated_inputs": 0, "sparse_inputs": 0}
-    classifier, regressor = ClassifierSettings(noisy=False, **plain), RegressorSettings(warp=False, **plain)
+    classifier, regressor = ClassifierSettings(noisy=False, **plain), RegressorSettings(warp=False, networks=0, **plain)
     return run_trial(CASES[name], "auto", seed, settings=Settings(classifier=classifier, regressor=regressor))
 
 

@@ -66,7 +66,8 @@ class NetworkModel(ValueModel):
     def __init__(self, fit: NetworkFit, values: Values) -> None:
         like, variance = fit.like, fit.residual_variance
         self.form, self.data, self.warp, self._fit = like.form, values, like.warp, fit
-        self._centre, self._scale, self.nugget = like._centre, like._scale, like.nugget + ROUGHNESS * variance
+        self._centre, self._scale, self.nugget = like._centre, like._scale, like.nugget
+        self.misfit = ROUGHNESS * variance
         features = self.features(values.rows)
         targets = self.to_latent(values.means) - self.prior_mean(features)
         precisions = 1 / (like.noise_of(values) + variance * fit.slack(values))

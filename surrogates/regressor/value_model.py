@@ -80,6 +80,9 @@ def _prior(dimension: int, family: Family, free_width: bool, noisy: bool) -> Pri
 class ValueModel:
     """Gaussian process regression of the warped, standardised output."""
 
+    misfit = 0.0
+    """The latent variance by which it may miss a run that it was given. Unlike noise, more runs shrink it."""
+
     def __init__(self, form: ValueForm, values: Values, features: Array, logs: Array, caution: float = 1.0) -> None:
         self.form, self.data, self._logs, self._caution = form, values, logs, caution
         self.nugget = float(np.exp(logs[-2]))
