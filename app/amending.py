@@ -75,7 +75,7 @@ def _with_cause(text: str, runs: list[Record], amendments: Amendments) -> set[in
 
     def causes(run: Record) -> Iterator[str]:
         earlier = amendments.latest(run)
-        for cause in filter(None, (run.outcome.cause, earlier and earlier.outcome.cause)):
+        for cause in filter(None, (run.outcome.cause, earlier.outcome.cause if earlier else "")):
             yield from (cause, kind_of(cause))
 
     wanted = text.strip().casefold()

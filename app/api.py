@@ -14,6 +14,7 @@ from shoalmap.progress import progress_display
 from shoalmap.results import Results
 from shoalmap.study.errors import StudyError
 from shoalmap.study.spec.loading import StudyFile, load_study
+from shoalmap.tables.points import PointTable
 
 PathLike = str | os.PathLike[str]
 
@@ -31,11 +32,15 @@ def run(
     runs: int | None = None,
     hours: float | None = None,
     old_runs: OldRuns | None = None,
+    points: PathLike | None = None,
 ) -> Results:
     """Start or resume the study file `study`, as `shoalmap run` does with the options of the same names."""
     file = _file(study, dir)
+    if not isinstance(points, str | os.PathLike | None):
+        raise StudyError(f"points: found a {type(points).__name__}. Give the path of a CSV or Excel file.")
+    given = None if points is None else PointTable(Path(points), file.study).add_to
     with progress_display(file.study.name) as display:
-        return carry_forward(file, display, Allowance(runs, hours), old_runs=old_runs, track=not untracked)
+        return carry_forward(file, display, Allowance(runs, hours), old_runs=old_runs, track=not untracked, given=given)
 
 
 def validate(study: PathLike, n: int = 50, dir: PathLike | None = None, *, untracked: bool = False) -> Results:

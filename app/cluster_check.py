@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shoalmap.adapters.supervision.folder import RunFolder
-from shoalmap.checking import _point
+from shoalmap.checking import Trial
 from shoalmap.flows.dask.dispatch import Dispatcher
 from shoalmap.flows.dask.workers import Worker
-from shoalmap.flows.loop.backlog import seed_for
 from shoalmap.flows.loop.open_study import check_runnable
 from shoalmap.flows.versions.fingerprint import Setup
 from shoalmap.study.errors import StudyError
@@ -25,11 +24,11 @@ from shoalmap.study.units import counted, spell_seconds
 _POLL_SECONDS = 0.2
 
 
-def check_cluster(file: StudyFile, settings: list[str]) -> Iterator[str]:
+def check_cluster(file: StudyFile, settings: list[str], run: int | None = None) -> Iterator[str]:
     """Yield what to show as it becomes known. Raises `StudyError` unless the worker is fit and the run succeeds."""
-    setup, point = check_runnable(file), _point(file, settings)
+    setup, trial = check_runnable(file), Trial.of(file, settings, run)
     # A new name each time, since a worker that does not share the results would keep the last outcome.
-    name, seed = f"check-{uuid.uuid4().hex[:8]}", seed_for(file.study.seed, 0)
+    name = f"check-{uuid.uuid4().hex[:8]}"
     folder = _cleared(file.results / "check-cluster") / name
     yield f"{file.path.name} is valid. Asking the cluster for a worker."
     began, news = time.monotonic(), list[str]()
@@ -40,10 +39,9 @@ def check_cluster(file: StudyFile, settings: list[str]) -> Iterator[str]:
             yield from _drained(news)
         yield f"The worker {worker.name} came after {spell_seconds(time.monotonic() - began)}."
         yield from (f"  {title + ':':10}{text}" for title, text in _findings(worker, file, setup))
-        yield f"Running one point in {folder}"
-        yield from (f"  {key} = {value}" for key, value in point.items())
+        yield from trial.opening(folder)
         try:
-            cluster.submit(0, setup.job(folder, point, seed), worker)
+            cluster.submit(0, setup.job(folder, trial.point, trial.seed), worker)
             while not (ended := list(cluster.collect(_POLL_SECONDS))):
                 cluster.tend(1)
                 yield from _drained(news)
@@ -52,7 +50,8 @@ def check_cluster(file: StudyFile, settings: list[str]) -> Iterator[str]:
             list(cluster.cancel_all(time.monotonic() + 5))
             raise
     reported = ended[0][1] or Outcome(Status.LOST, "its worker died")
-    yield from _verdict(file, labelled(file.study, [Record(point, seed, reported, simulator=0)])[0].outcome)
+    [record] = labelled(file.study, [Record(trial.point, trial.seed, reported, simulator=0)])
+    yield from trial.conclusion(file, record.outcome)
 
 
 def _cleared(checks: Path) -> Path:
@@ -87,20 +86,3 @@ def _findings(worker: Worker, file: StudyFile, setup: Setup) -> Iterator[tuple[s
         yield "", f"Runs happen under {worker.mirror}, and only their outcomes come back."
     elif report.host == socket.gethostname():
         yield "", "The worker is on this machine, so that says nothing about other nodes."
-
-
-def _verdict(file: StudyFile, outcome: Outcome) -> Iterator[str]:
-    if outcome.log_tail:
-        yield "The log ends:\n" + "\n".join(f"  | {line}" for line in outcome.log_tail.splitlines())
-    yield f"Status: {outcome.status}" + (f", in {outcome.seconds:.3g} s" if outcome.seconds else "")
-    yield from (f"  {name} = {value:.8g}" for name, value in outcome.outputs.items())
-    if outcome.status is Status.CRASHED:
-        raise file.fault(
-            f"the run crashed: {outcome.cause}. If this point may crash, try another with --set NAME=VALUE."
-        )
-    if outcome.status is not Status.OK:
-        raise file.fault(outcome.cause)
-    try:
-        file.study.check_outputs(outcome.outputs, "the simulator")
-    except StudyError as error:
-        raise file.fault(error) from None

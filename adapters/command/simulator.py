@@ -15,6 +15,7 @@ from shoalmap.adapters.command.templates import Templates
 from shoalmap.adapters.failures import Failure, Lost, Unreadable
 from shoalmap.adapters.launchers import program_places
 from shoalmap.adapters.placing import is_stale, place_of, preparing
+from shoalmap.adapters.repeating import write_script
 from shoalmap.adapters.simulator import CONTROL, Run, Simulator
 from shoalmap.adapters.supervision.folder import write_json
 from shoalmap.study.errors import StudyError
@@ -37,19 +38,20 @@ class CommandSimulator(Simulator):
         names = self._names(point, run)
         env = {name: self._templates.word(value, names) for name, value in self._keys.env.items()}
         commands = [[self._word(word, names) for word in step.run] for step in self._steps]
-        with preparing():
-            self._write_inputs(run.dir, names)
+        self.write_inputs(point, run)
+        write_script(run, self._keys, env, [self._located(words, run) for words in commands])
         codes = []
         for step, words in zip(self._steps, commands, strict=True):
-            for at in list(program_places(words, self._is_program)):
-                if os.path.isfile(self.study_dir / words[at]) and not (run.dir / words[at]).exists():  # noqa: PTH113
-                    words[at] = str(self._program(words[at]))
-            codes.append(run.launch(words, env=env, stdin=step.stdin, stdout=step.stdout))
+            codes.append(run.launch(self._located(words, run), env=env, stdin=step.stdin, stdout=step.stdout))
             write_json(run.dir / EXIT_CODES, codes, durable=False)
             if codes[-1] not in self._keys.exit_codes:
                 break
         run.stop_clock()
         return self.reread(point, run)
+
+    def write_inputs(self, point: dict[str, Any], run: Run) -> None:
+        with preparing():
+            self._write_inputs(run.dir, self._names(point, run))
 
     def reread(self, point: dict[str, Any], run: Run) -> Mapping[str, Any]:
         codes = json.loads((run.dir / EXIT_CODES).read_text()) if (run.dir / EXIT_CODES).exists() else []
@@ -99,6 +101,14 @@ class CommandSimulator(Simulator):
                 made_in_the_run = os.path.normpath(word) in self._placed or (number and "/" in word and word[0] != "/")
                 if "{" not in word and not made_in_the_run and "PATH" not in self._keys.env:
                     yield str(self._program(word))
+
+    def _located(self, command: list[str], run: Run) -> list[str]:
+        """With the path of each program that lies beside the study, unless the run has one of its own by now."""
+        words = list(command)
+        for at in program_places(command, self._is_program):
+            if os.path.isfile(self.study_dir / words[at]) and not (run.dir / words[at]).exists():  # noqa: PTH113
+                words[at] = str(self._program(words[at]))
+        return words
 
     def _is_program(self, word: str) -> bool:
         return bool(shutil.which(word) or shutil.which(self.study_dir / word))

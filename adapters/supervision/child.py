@@ -20,6 +20,7 @@ from shoalmap.adapters.failures import Failure
 from shoalmap.adapters.function import FunctionSimulator
 from shoalmap.adapters.placing import guarding_links, place_files, sources_to_place
 from shoalmap.adapters.processes import flush_c_streams, program_path, thread_limits
+from shoalmap.adapters.repeating import write_script
 from shoalmap.adapters.simulator import Run, Simulator, find_program
 from shoalmap.adapters.supervision.disk import DiskWatch
 from shoalmap.adapters.supervision.folder import RunFolder, write_json
@@ -113,12 +114,19 @@ def _build(keys: SimulatorKeys, study_dir: Path) -> Simulator:
         raise StudyError(f"simulator.adapter: {reference} could not be set up: {error}. {mend}") from error
 
 
-def _simulate(job: Job, keys: SimulatorKeys, run: Run) -> Any:
+def prepare(job: Job, keys: SimulatorKeys, run: Run) -> Simulator:
     (run.dir / "inputs.json").write_text(json.dumps(job.point, indent=1))
     simulator = _build(keys, Path(job.study_dir))
     for program in simulator.programs():
         find_program(program)
     place_files(keys, Path(job.study_dir), run.dir)
+    return simulator
+
+
+def _simulate(job: Job, keys: SimulatorKeys, run: Run) -> Any:
+    simulator = prepare(job, keys, run)
+    if keys.command is None:
+        write_script(run, keys, keys.env)
     with guarding_links(keys, Path(job.study_dir)):
         return simulator.simulate(dict(job.point), run)
 

@@ -48,12 +48,13 @@ def run(
     old_runs: Annotated[
         Literal["keep", "set-aside"] | None, typer.Option(help="What to do with runs of a changed simulator.")
     ] = None,
+    points: Annotated[Path | None, typer.Option(help="Simulate just the points in this CSV or Excel file.")] = None,
 ) -> None:
     """Start a study, or resume it."""
     from shoalmap.api import run
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    print(run(study, dir, untracked=untracked, runs=runs, hours=hours, old_runs=old_runs).summary())
+    print(run(study, dir, untracked=untracked, runs=runs, hours=hours, old_runs=old_runs, points=points).summary())
 
 
 @app.command()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.corrections import corrected, correction_of
-from shoalmap.study.ledger.labels import labelled
+from shoalmap.study.ledger.labels import labelled, with_new_inputs
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.outcome import Status
 from shoalmap.study.ledger.record import Record
@@ -33,7 +33,8 @@ def import_runs(file: StudyFile, path: Path, *, is_own: bool | None = None) -> s
         records = ledger.records()
     table = read_runs(path, study, outputs_of(records), {name for record in records for name in record.point})
     with Ledger.writing(file.results) as ledger, ledger.transaction():
-        records, sources = ledger.records(), ledger.note("imports") or {}
+        records = [with_new_inputs(study, record) for record in ledger.records()]
+        sources = ledger.note("imports") or {}
         source = str(path.resolve())
         edits, from_this_file = {}, set()
         if is_own is not False:

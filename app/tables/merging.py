@@ -64,6 +64,12 @@ def merge(
     return replace(result, new=new)
 
 
+def runs_at(study: Study, records: list[Record], rows: Mapping[int, Record]) -> dict[int, Record]:
+    """For each row whose point is that of a run, allowing for rounding, one such run."""
+    whole = [record for record in records if study.inputs.keys() <= record.point.keys()]
+    return _Pairs(study, list(study.inputs), whole, dict(rows)).take(lambda row, run: True)
+
+
 class _Pairs:
     """The runs that have no partner yet, compared by the inputs in `names`. Pairing takes a row out of `rows`."""
 

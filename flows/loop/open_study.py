@@ -12,9 +12,11 @@ from shoalmap.flows.loop.health_checks import HealthChecks
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.observer import Observers
 from shoalmap.flows.loop.recorder import Recorder
+from shoalmap.flows.pruning import Pruner
 from shoalmap.flows.versions.fingerprint import Setup
 from shoalmap.flows.versions.reconcile import OldRuns, Versions
 from shoalmap.study.errors import StudyError
+from shoalmap.study.ledger.labels import with_new_inputs
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.outcome import Outcome
 from shoalmap.study.ledger.record import Record
@@ -49,13 +51,15 @@ class OpenStudy:
         self, file: StudyFile, ledger: Ledger, setup: Setup, version: int, observers: Observers, since: float
     ) -> None:
         self.file, self.ledger, self.setup, self.version, self.observers = file, ledger, setup, version, observers
-        study, records = file.study, ledger.records()
+        study, records = file.study, [with_new_inputs(file.study, record) for record in ledger.records()]
         self.budget = study.budget or 0
         self.sync = LearnerSync(study, records)
         self.finished = FinishedRuns(study, records)
         self.backlog = Backlog(file, ledger, records, version, since)
         self.health = HealthChecks(file, self.finished, version)
         self.recorder = Recorder(study, self.backlog, self.finished, self.sync, self.health, observers)
+        self._pruner = Pruner(file, observers.say)
+        self._pruner.prune(self.finished.successes.values())
         self.fault: StudyError | None = None
         """Why the study must stop. It does so only once the running simulations, which may have cost hours, are in."""
         self._round = max((record.round or 0 for record in records), default=0)
@@ -124,6 +128,8 @@ class OpenStudy:
     def record(self, run: int, outcome: Outcome | None) -> None:
         with self.keeping_faults():
             self.recorder.record(run, outcome)
+        if success := self.finished.successes.get(run):
+            self._pruner.prune([success])
 
     def collect_from_disk(self) -> None:
         """Record the outcomes that came while nobody was watching."""

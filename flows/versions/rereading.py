@@ -1,13 +1,15 @@
 """Read finished runs again from their folders, when the rules or our way of reading have changed."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from shoalmap.adapters.supervision.attempt import ask_adapter
 from shoalmap.adapters.supervision.folder import RunFolder
+from shoalmap.flows.pruning import PRUNED
 from shoalmap.flows.versions.fingerprint import Setup, typical_point
 from shoalmap.study.ledger.corrections import correction_of
 from shoalmap.study.ledger.formats import outcome_from
-from shoalmap.study.ledger.labels import labelled
+from shoalmap.study.ledger.labels import labelled, with_new_inputs
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.loading import StudyFile
@@ -32,7 +34,9 @@ def reread(file: StudyFile, setup: Setup, records: list[Record], version: int) -
         if new.status is Status.ERROR:
             raise file.fault(f"reading run {record.id} again: {new.cause}")
         # Someone may have tidied its files away, which is no crash.
-        gone = new.kind is Kind.MISSING_FILE and (new.status is Status.LOST or old.outputs.keys() - new.outputs.keys())
+        pruned = Path(str(record.folder(file.results)), PRUNED).exists()
+        lacks = old.outputs.keys() - new.outputs.keys() or (pruned and new.missing.keys() - old.missing.keys())
+        gone = new.kind is Kind.MISSING_FILE and (new.status is Status.LOST or lacks)
         if gone or (old.status is Status.OK and new.status is Status.LOST):
             if old.is_result:
                 result.unreadable.append((record, new.cause or next(iter(new.missing.values()))))
@@ -71,7 +75,8 @@ def _can_change(record: Record) -> bool:
 
 def _read_folders(file: StudyFile, setup: Setup, records: list[Record]) -> list[Outcome]:
     subjects = tuple(
-        {"folder": str(record.folder(file.results)), "point": record.point, "seed": record.seed} for record in records
+        {"folder": str(record.folder(file.results)), "point": record.point, "seed": record.seed}
+        for record in (with_new_inputs(file.study, record) for record in records)
     )
     job = setup.job(file.results, typical_point(file), 1)
     return list(map(outcome_from, ask_adapter(job, "reread", subjects))) if subjects else []

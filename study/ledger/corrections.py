@@ -22,7 +22,8 @@ class Correction:
 
     @classmethod
     def from_json(cls, said: dict[str, Any]) -> Self:
-        return cls(**said | {"status": said["status"] and Status(said["status"]), "replaced": tuple(said["replaced"])})
+        status = Status(said["status"]) if said["status"] else None
+        return cls(said["attempt"], status, said["cause"], said["outputs"], tuple(said["replaced"]))
 
 
 @dataclass(frozen=True)

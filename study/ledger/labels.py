@@ -17,8 +17,9 @@ from shoalmap.study.spec.study import Study
 
 class Labeller:
     def __init__(self, study: Study) -> None:
-        self._needed, self._derived = study.needed_outputs, study.derived
+        self._study, self._needed, self._derived = study, study.needed_outputs, study.derived
         self._plausible = study.simulator.plausible if study.simulator else {}
+        self._read = study.simulator.read if study.simulator else {}
         self.produced: dict[int | None, set[str]] = defaultdict(set)
         """The outputs that each version of the simulator has been seen to give."""
         self.named: dict[int | None, set[str]] = defaultdict(set)
@@ -35,6 +36,7 @@ class Labeller:
         return news
 
     def label(self, record: Record) -> Record:
+        record = with_new_inputs(self._study, record)
         fault = self._fault(record) if record.outcome.status is Status.OK else None
         if fault is None:
             return record
@@ -62,7 +64,17 @@ class Labeller:
             return Kind.MISSING_OUTPUT, "missing output: it gave none"
         # An output that no run gives is the study's mistake, not the point's.
         missing = [name for name in needed if name in produced and name not in outputs]
+        # Nor is it the point's fault if a rule was never applied to the run, whose files may be gone.
+        missing = [name for name in missing if name not in self._read or name in correction_of(record).outputs]
         return (Kind.MISSING_OUTPUT, f"missing output {missing[0]}") if missing else None
+
+
+def with_new_inputs(study: Study, record: Record) -> Record:
+    """`record`, with the `was` of each input that the study has gained since it was made."""
+    new = {name: spec for name, spec in study.inputs.items() if spec.was is not None and name not in record.point}
+    if not new:
+        return record
+    return replace(record, point=record.point | {name: spec.accept(spec.was) for name, spec in new.items()})
 
 
 def labelled(study: Study, records: list[Record]) -> list[Record]:

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from shoalmap.study.spec.cluster import ClusterKeys
 from shoalmap.study.spec.problem import Problem
-from shoalmap.study.spec.section import ANY_CASE
+from shoalmap.study.spec.section import ANY_CASE, OneOrMore
 from shoalmap.study.spec.simulator import SimulatorKeys
 
 
@@ -24,6 +24,8 @@ class Study(Problem):
     """`continuous` proposes whenever a slot frees. It keeps workers busier, but is not reproducible."""
     give_up_after: PositiveInt | None = None
     """Stop if none of this many runs has succeeded."""
+    keep_files: OneOrMore | None = None
+    """The files to keep from a run that succeeded, besides its logs and inputs. Leave out to keep all."""
     cluster: ClusterKeys = Field(default_factory=ClusterKeys)
 
     @model_validator(mode="after")
