@@ -36,7 +36,7 @@ class RobustGoal(UncertainGoal):
     def requirement(self) -> str:
         """What a feasible design does, in words."""
         worst = [name for name, spec in self.problem.inputs.items() if spec.worst_case]
-        chance = f"fail with a probability of at most {bound:g}" if (bound := self.problem.max_failure) else "hold"
+        chance = f"keep to a failure probability of {bound:g}" if (bound := self.problem.max_failure) else "hold"
         return chance + (f" at every value of {' and '.join(worst)}" if worst else "")
 
     def design_row(self, design: Mapping[str, Any] | None) -> Array:

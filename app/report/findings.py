@@ -1,6 +1,5 @@
 """What the models say across the input space, worked out once for every part of the report."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
 
@@ -37,10 +36,10 @@ class Findings:
     def frame(self, rows: Array) -> pd.DataFrame:
         return pd.DataFrame(self.space.decode_columns(rows))
 
-    def predict(self, points: pd.DataFrame, outputs: Sequence[str] = ()) -> pd.DataFrame:
+    def predict(self, points: pd.DataFrame) -> pd.DataFrame:
         """Of single runs, whatever the goal."""
         with one_thread():
-            return predictions(self.goal, points, None, outputs)
+            return predictions(self.goal, points, None, ())
 
     @cached_property
     def rows(self) -> Array:

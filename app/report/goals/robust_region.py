@@ -60,7 +60,12 @@ def _plane(axes: Axes, cut: Cut, failing: Array, reserve: Array, bound: float) -
     least = min(bound**2, bound / 4)
     place: dict[str, Any] = {"extent": (0, 1, 0, 1), "transform": axes.transAxes, "origin": "lower", "aspect": "auto"}
     image = axes.imshow(
-        failing.clip(least), SHADES.reversed(), norm=LogNorm(least, 1), interpolation="bilinear", **place
+        failing.clip(least),
+        SHADES.reversed(),
+        norm=LogNorm(least, 1),
+        interpolation="bicubic",
+        interpolation_stage="rgba",
+        **place,
     )
     bar = axes.figure.colorbar(image, ticks=[least, bound, 1], format=FuncFormatter(lambda at, _: number(float(at), 2)))
     bar.set_label("Failure probability")
