@@ -61,6 +61,8 @@ class RobustGoal(UncertainGoal):
     def safe_rows(self, count: int, confidence: float) -> Array:
         from scipy.special import ndtr
 
+        if not len(self.data):
+            return self.data.rows
         rows = self.designs.spread(2 ** max(8, (4 * count).bit_length()))
         return farthest(rows[ndtr(self.designs.chances(rows)[1]) >= confidence], rows[:0], count)
 

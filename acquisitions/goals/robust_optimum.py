@@ -95,7 +95,9 @@ class RobustOptimumGoal(RobustGoal):
         from shoalmap.acquisitions.reliability.targets import Targets
 
         if confirming not in self._targets:
-            random, stakes = self.models.random(24), self.outlook.stakes()[: 1 if confirming else None]
+            random, stakes = self.models.random(24), self.outlook.stakes()
+            if confirming:
+                stakes = [(stakes[0][0] if self.answer is None else self.answer, *stakes[0][1:])]
             count = self.settings.nodes // (2 * len(stakes))
             parts = [self._design_targets(design, count, stake, random) for design, stake, _ in stakes]
             parts += [self.outlook.cost_targets(design, stake) for design, _, stake in stakes]

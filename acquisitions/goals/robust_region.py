@@ -121,6 +121,4 @@ class RobustRegionGoal(RobustGoal):
 
         from shoalmap.acquisitions.reliability.targets import widened
 
-        return widened(
-            lambda factor: ndtr(-np.abs(sureness) / factor) + 1e-300 * (factor > 1e4), least, len(sureness) / 24
-        )
+        return widened(lambda factor: ndtr(-np.abs(sureness) / factor), least, len(sureness) / 24)

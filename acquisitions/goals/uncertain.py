@@ -106,7 +106,7 @@ class UncertainGoal(Goal):
     @property
     def enough_points(self) -> bool:
         """No interval allows for a way to fail that nothing has hinted at. Where runs crash, there are fewer hints."""
-        exact = self.problem.limits and self.data.ran.all()
+        exact = (self.problem.limits or self.problem.objectives) and self.data.ran.all()
         return len(self.data.pooled) >= 4 * self.problem.space.dimension + (16 if exact else 36)
 
     def _worst_case(self, row: Array, name: str | None) -> Array:
@@ -116,7 +116,7 @@ class UncertainGoal(Goal):
     def _mean(self, name: str, row: Array) -> Mean:
         from shoalmap.acquisitions.reliability.means import mean_output
 
-        return mean_output(self.models, name, self._worst_case(row, name))
+        return mean_output(self.models, self.modes, name, self._worst_case(row, name))
 
     def _means(self, row: Array) -> dict[str, Mean]:
         names = [

@@ -67,13 +67,13 @@ class FailureModes:
             if np.isfinite(level)
         ]
         """For each: its condition, whether low (-1) or high (1) values fail, and from what level."""
-        self.names = [self._names[at] for at, _, _ in self.modes]
-        """The output of each mode, or None for crashes."""
+        self._nothing_fails = bool(models.problem.objectives and not models.problem.limits and models.data.ran.all())
+        """An optimum, like a study of limits, allows for crashes only once it has seen one."""
 
     @cached_property
     def flake(self) -> float:
         """The rate of crashes that strike anywhere, which `margins` leaves out: the median over the hypotheses."""
-        if not self.crashes:
+        if not self.crashes or self._nothing_fails:
             return 0.0
         rates = [model.flake for model in self._models.classifier.models_]
         return float(np.quantile(rates, 0.5, weights=self._models.classifier.weights_, method="inverted_cdf"))
@@ -83,11 +83,11 @@ class FailureModes:
         pieces = [self._margins(part) for part in chunks(rows.reshape(-1, rows.shape[-1]))]
         return Margins(*np.concatenate(pieces, axis=-1).reshape(3, len(self.modes), *rows.shape[:-1]))
 
-    def draw(self, rows: Array, random: Generator) -> tuple[Array, Array]:
+    def draw(self, rows: Array, random: Generator, only_crashes: bool = False) -> tuple[Array, Array]:
         """Posterior draws of the share of runs that fail in each way (modes, draws, rows), and of `flake`."""
-        failing, flakes = np.empty((len(self.modes), PATHS, len(rows))), np.zeros(PATHS)
+        failing, flakes = np.zeros((len(self.modes), PATHS, len(rows))), np.zeros(PATHS)
         points = len(self._models.data.pooled)
-        for at, name in enumerate(self._names):
+        for at, name in enumerate([] if self._nothing_fails else self._names[: self.crashes if only_crashes else None]):
             surrogate = self._surrogate(name)
             for model, paths in zip(surrogate.models_, allot(surrogate.weights_, random), strict=True):
                 latent = model.at(rows)
@@ -104,6 +104,8 @@ class FailureModes:
         return failing, flakes
 
     def _margins(self, rows: Array) -> Array:
+        if self._nothing_fails:
+            return np.tile([[[-1.0]], [[1e-6]], [[1e-6]]], len(rows))
         margins = np.empty((3, len(self.modes), len(rows)))
         for at, name in enumerate(self._names):
             surrogate, scatter = self._surrogate(name), self._run_deviation(name, rows)

@@ -110,6 +110,8 @@ class Scale:
 
     name: str
     spec: Input
+    seen: tuple[float, ...] = ()
+    """The values that were run. A distribution's axis reaches to those in its far tails."""
 
     @property
     def levels(self) -> int | None:
@@ -121,12 +123,15 @@ class Scale:
     @property
     def ends(self) -> tuple[float, float]:
         low, high = (0, len(self.spec.choices) - 1) if self.spec.choices else self.spec.bounds
+        if self.spec.distribution and self.seen:
+            least, most = np.clip([min(self.seen), max(self.seen)], *self.spec.reach).tolist()
+            low, high = min(low, least), max(high, most)
         margin = 0.5 if self.spec.choices or self.spec.integer else 0.0
         return low - margin, high + margin
 
     def grid(self, count: int) -> Array:
         """Positions from end to end, evenly spaced to the eye."""
-        return np.geomspace(*self.ends, count) if self.spec.log else np.linspace(*self.ends, count)
+        return np.geomspace(*self.ends, count) if self.spec.on_log_scale else np.linspace(*self.ends, count)
 
     def values(self, positions: Array) -> Any:
         if self.levels is None:
@@ -141,7 +146,11 @@ class Scale:
     def label(self, axes: Axes, side: str) -> None:
         """Make the axis `side`, x or y, this input's."""
         unit = f" ({plain(self.spec.unit)})" if self.spec.unit else ""
-        settings = {"scale": "log" if self.spec.log else "linear", "lim": self.ends, "label": plain(self.name) + unit}
+        settings = {
+            "scale": "log" if self.spec.on_log_scale else "linear",
+            "lim": self.ends,
+            "label": plain(self.name) + unit,
+        }
         axes.set(**{side + key: value for key, value in settings.items()})
         axis = axes.xaxis if side == "x" else axes.yaxis
         if choices := self.spec.choices:
@@ -149,4 +158,4 @@ class Scale:
             slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if crowded else {}
             axis.set_ticks(range(len(choices)), [plain(choice, 16) for choice in choices], **slant)
         else:
-            tick(axis, *self.ends, log=self.spec.log, whole=self.spec.integer)
+            tick(axis, *self.ends, log=self.spec.on_log_scale, whole=self.spec.integer)

@@ -27,8 +27,8 @@ class Findings:
     def __init__(self, results: Snapshot) -> None:
         self.study, self.space, self.learner = results.study, results.study.space, results.learner
         self.runs, self.history, self.goal = results.sync.told, self.learner.history, self.learner.goal
-        self.scales = {name: Scale(name, self.study.inputs[name]) for name in self.space.columns}
-        self.points = pd.DataFrame(self.history.points, columns=list(self.scales))
+        self.points = pd.DataFrame(self.history.points, columns=list(self.space.columns))
+        self.scales = {name: Scale(name, self.study.inputs[name], tuple(seen)) for name, seen in self.points.items()}
         self.best = self.learner.best()
         self.safe_word = "feasible" if self.study.limits else "safe"
         self._along: dict[Cut, Array] = {}

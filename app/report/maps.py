@@ -53,10 +53,12 @@ def pairs_figure(found: Findings) -> Picture:
     figure, all_axes = panels(len(pairs), 2.7)
     handles: list[Any] = []
     for axes, pair in zip(all_axes, pairs, strict=True):
-        cells = [min(scale.levels or 40, 40) if not scale.spec.log else 40 for scale in pair]
+        cells = [min(scale.levels or 40, 40) if not scale.spec.on_log_scale else 40 for scale in pair]
         edges = [scale.grid(count + 1) for scale, count in zip(pair, cells, strict=True)]
         places = [_spread(scale, scale.positions(found.sample[scale.name]), 0.5) for scale in pair]
-        blur = [2.2 * (scale.levels != count or scale.spec.log) for scale, count in zip(pair, cells, strict=True)]
+        blur = [
+            2.2 * (scale.levels != count or scale.spec.on_log_scale) for scale, count in zip(pair, cells, strict=True)
+        ]
         total, count = (
             gaussian_filter(np.histogram2d(places[0], places[1], edges, weights=weights)[0], blur)
             for weights in (found.predicted["p_feasible"], None)

@@ -12,7 +12,7 @@ STANDARD = {"distribution": "normal", "mean": 0, "sd": 1}
 def study(simulate, runs, dimension=2, **keys):
     learner = Learner(**{"inputs": {f"x{at}": STANDARD for at in range(dimension)}, "limits": {"g": {"min": 0}}} | keys)
     while len(learner.history) < runs and not learner.stop_reason():
-        for point in learner.ask(max(4, learner.initial - len(learner.history))):
+        for point in learner.ask(max(4, runs // 20, learner.initial - len(learner.history))):
             for _ in range(learner.problem.replicates):
                 learner.tell(point, simulate(*point.values()))
     return learner
@@ -49,14 +49,14 @@ def test_crashes_count_as_failures_and_their_part_is_given():
 @pytest.mark.parametrize("replicates", [1, 3])
 def test_the_scatter_between_seeds_counts(replicates):
     random = np.random.default_rng(0)
-    learner = study(lambda x: {"g": 2 - x + random.normal()}, 120, 1, replicates=replicates, initial=32)
+    learner = study(lambda x: {"g": 2 - x + random.normal()}, 120, 1, replicates=replicates, initial=96 // replicates)
     found = learner.failure_probability()
     assert is_about(found, norm.sf(2 / 2**0.5), 0.45) and found.low > norm.sf(2)
 
 
 def test_crashes_that_depend_on_the_seed():
     random = np.random.default_rng(0)
-    learner = study(lambda x: None if x + random.normal() > 1.5 else {}, 240, 1, limits={}, replicates=4)
+    learner = study(lambda x: None if x + random.normal() > 1.5 else {}, 240, 1, limits={}, replicates=4, initial=24)
     found = learner.failure_probability()
     assert is_about(found, norm.sf(1.5 / 2**0.5), 0.35) and found.crashing == pytest.approx(found.estimate)
 

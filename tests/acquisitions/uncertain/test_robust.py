@@ -43,7 +43,7 @@ def test_a_whole_point_is_one_run(mapped):
     predicted = mapped.predict([{"size": 1.2, "load": 1.0}, {"size": 1.2, "load": 1.4}])
     assert list(predicted.feasible) == [True, False]
     np.testing.assert_allclose(predicted.failure_probability, norm.sf(1), rtol=0.1)
-    assert mapped.predict([]).empty
+    assert mapped.predict([]).empty and Learner.from_problem(mapped.problem).safe_points(3) == []
 
 
 def test_a_design_has_only_chosen_inputs(mapped):
@@ -85,7 +85,7 @@ def test_the_best_mean_is_not_the_best_at_the_median_and_obeys_the_rules():
         return {"gain": 5 + y - (x - 10 * (load - 1) ** 2) ** 2}
 
     unit = {"low": 0, "high": 1}
-    keys = {"inputs": {"x": unit, "y": unit, "load": LOAD}, "limits": {}, "require": "y <= 0.5", "max_failure": 0.2}
+    keys = {"inputs": {"x": unit, "y": unit, "load": LOAD}, "limits": {}, "require": "y <= 0.5", "max_failure": 1e-4}
     best = study(gain, 56, **keys, maximize="gain").best()
     assert best.point == pytest.approx({"x": 0.4, "y": 0.5}, abs=0.04) and best.point["y"] <= 0.5
     assert best.outputs["gain"] == pytest.approx(5.5 - 0.32, rel=0.01)
