@@ -13,7 +13,16 @@ from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.goals import goal_of
 from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.acquisitions.models import Models, Searches
-from shoalmap.acquisitions.results import Best, CrossValidation, FailureProbability, Mean, Result, Verdict, WarningSign
+from shoalmap.acquisitions.results import (
+    Best,
+    CrossValidation,
+    FailureProbability,
+    Mean,
+    Ranges,
+    Result,
+    Verdict,
+    WarningSign,
+)
 from shoalmap.acquisitions.settings import Settings
 from shoalmap.acquisitions.stand_ins import StandIns
 from shoalmap.acquisitions.strategies import check_strategy
@@ -148,6 +157,23 @@ class Learner:
         _check_confidence(confidence)
         with one_thread():
             return self.problem.space.decode(self.goal.safe_rows(n, confidence))
+
+    def safe_box(self, confidence: float = 0.95, around: Mapping[str, Any] | None = None) -> Ranges | None:
+        """The largest ranges, if any, within which every design is safe. They contain the design `around`."""
+        from shoalmap.acquisitions.safe_box.ranges import safe_box
+
+        _check_confidence(confidence)
+        with one_thread():
+            return safe_box(self.goal, confidence, around)
+
+    def sensitivity(self, output: str = "feasible") -> "pd.DataFrame":
+        """The Sobol indices `first` and `total` of each input, for an output or for feasibility. NaN if withheld."""
+        from shoalmap.acquisitions.sensitivity import FEASIBLE, sensitivity
+
+        if output != FEASIBLE:
+            self._seen([output], ())
+        with one_thread():
+            return sensitivity(self.goal.models, output)
 
     def estimated_error(self) -> float | None:
         """The volume expected to be misjudged, over the feasible volume. None until both sides have been seen."""

@@ -9,6 +9,9 @@ from shoalmap.study.space.inputs import Point
 if TYPE_CHECKING:
     from shoalmap.study.space.space import Array
 
+Ranges = dict[str, Any]
+"""A box: `(low, high)` for each input with a range, and a list for each with choices."""
+
 
 @dataclass(frozen=True)
 class Result:

@@ -1,8 +1,10 @@
 """Run a study, or open one, from Python."""
 
 import os
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.loop import Allowance
@@ -43,9 +45,18 @@ def run(
         return carry_forward(file, display, Allowance(runs, hours), old_runs=old_runs, track=not untracked, given=given)
 
 
-def validate(study: PathLike, n: int = 50, dir: PathLike | None = None, *, untracked: bool = False) -> Results:
-    """Test the answer on `n` fresh runs, as `shoalmap validate` does. `summary().validation` has the figures."""
-    file, given = _file(study, dir), partial(fresh_runs, n)
+def validate(
+    study: PathLike,
+    n: int = 50,
+    dir: PathLike | None = None,
+    *,
+    untracked: bool = False,
+    box: bool = False,
+    confidence: float = 0.95,
+    around: Mapping[str, Any] | None = None,
+) -> Results:
+    """Test the answer, or the safe `box`, on `n` fresh runs. `summary().validation` has the figures."""
+    file, given = _file(study, dir), partial(fresh_runs, n, box=(confidence, around) if box else None)
     with progress_display(file.study.name) as display:
         return carry_forward(file, display, Allowance(), old_runs=None, track=not untracked, given=given)
 

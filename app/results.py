@@ -1,12 +1,16 @@
 """A study's runs, and what has been learned from them."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from shoalmap.acquisitions.results import Ranges
 from shoalmap.snapshot import Snapshot
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from shoalmap.acquisitions.learner import Learner
 
 DURATION = "run_seconds"
 
@@ -39,10 +43,15 @@ class Results(Snapshot):
 
     def predict(self, points: Any, confidence: float | None = None) -> "pd.DataFrame":
         """See `Learner.predict`."""
-        learner = self.learner
-        if not self.sync.told:
-            raise self.file.fault("there are no finished runs to predict from. Use `run` or `import` first.")
-        return learner.predict(points, confidence)
+        return self._trained().predict(points, confidence)
+
+    def safe_box(self, confidence: float = 0.95, around: Mapping[str, Any] | None = None) -> Ranges | None:
+        """See `Learner.safe_box`."""
+        return self._trained().safe_box(confidence, around)
+
+    def sensitivity(self, output: str = "feasible") -> "pd.DataFrame":
+        """See `Learner.sensitivity`."""
+        return self._trained().sensitivity(output)
 
     def figures(self) -> dict[str, Any]:
         """The report's Matplotlib figures, by name."""
@@ -55,3 +64,9 @@ class Results(Snapshot):
         from shoalmap.report import write_report
 
         return write_report(self)
+
+    def _trained(self) -> "Learner":
+        learner = self.learner
+        if not self.sync.told:
+            raise self.file.fault("there are no finished runs to predict from. Use `run` or `import` first.")
+        return learner

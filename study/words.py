@@ -49,6 +49,13 @@ def spell_runs(numbers: Sequence[int]) -> str:
     return f"{'run' if len(numbers) == 1 else 'runs'} {spelt}"
 
 
+def spell_range(within: Sequence[Any], spec: Input) -> str:
+    """One input of a box, in full: rounding it again could move an end outwards."""
+    if spec.choices:
+        return " or ".join(map(str, within))
+    return f"{number(within[0], 15)} to {with_unit(within[1], spec, 15)}"
+
+
 def spell_limit(limit: Limit) -> str:
     if limit.min is not None and limit.max is not None:
         return f"{number(limit.min, 6)} to {number(limit.max, 6)}"

@@ -2,7 +2,7 @@
 
 import sys
 
-from shoalmap.cli import amending, checking, repairing, results, running, tables, validating  # noqa: F401  Each adds its commands.
+from shoalmap.cli import amending, answers, checking, repairing, results, running, tables, validating  # noqa: F401  Each adds its commands.
 from shoalmap.cli.common import app
 from shoalmap.study.errors import StudyError
 

@@ -23,6 +23,9 @@ Dir = Annotated[Path | None, typer.Option("--dir", help="The results folder. [de
 Untracked = Annotated[bool, typer.Option("--untracked", help="Run without Prefect.")]
 Runs = Annotated[int | None, typer.Option(min=1, help="Pause after this many more runs.")]
 Hours = Annotated[float | None, typer.Option(min=1e-6, help="Start no run after this many hours.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
+Confidence = Annotated[float, typer.Option(help="How sure the models must be of each design in the box.")]
+Around = Annotated[list[str] | None, typer.Option(metavar="RUN|NAME=VALUE", help="A design that the box must contain.")]
 
 
 def _print_version(asked: bool) -> None:

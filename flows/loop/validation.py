@@ -1,5 +1,6 @@
 """Test a study's answer on fresh runs. What it claims is in the ledger before any of them is made."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -43,6 +44,7 @@ class Validation:
         """From the points whose runs have all finished. None if there are none."""
         import numpy as np
 
+        from shoalmap.acquisitions.safe_box.validation import score_box
         from shoalmap.acquisitions.sampling import Plan
 
         goal, rows = sync.learner.goal, {record.id: row for row, record in enumerate(sync.told)}
@@ -53,7 +55,8 @@ class Validation:
         # Pooled by their place in the plan, since it may name one point many times.
         replicates = len(self.runs[0])
         pooled = replace(runs, rows=np.repeat(done, replicates)[:, None].astype(float)).pooled
-        result = goal.score_validation(Plan(**self.plan).take(done), replace(pooled, rows=runs.rows[::replicates]))
+        score = score_box if "box" in self.plan["claims"] else goal.score_validation
+        result = score(Plan(**self.plan).take(done), replace(pooled, rows=runs.rows[::replicates]))
         planned = len(self.run_ids)
         some = f"{len(runs)} of " * (len(runs) < planned) + counted(planned, "fresh run")
         title = f"Validation on {some}, of the answer after {counted(self.after, 'run')}:"
@@ -61,10 +64,14 @@ class Validation:
         return Result(values, [title, *(f"  {line}" for line in result.lines)])
 
 
-def fresh_runs(count: int, study: "OpenStudy") -> set[int]:
-    """Plan a validation and add its runs to the backlog, unless the latest was cut short. Return their numbers."""
+def fresh_runs(count: int, study: "OpenStudy", box: tuple[float, Mapping[str, Any] | None] | None = None) -> set[int]:
+    """Plan a validation and add its runs to the backlog, unless the latest was cut short. Return their numbers.
+
+    With `box`, which holds the arguments of `safe_box`, it is that box that is tested.
+    """
     import numpy as np
 
+    from shoalmap.acquisitions.safe_box.validation import plan_box
     from shoalmap.acquisitions.threads import one_thread
 
     keys, ledger = study.file.study, study.ledger
@@ -78,8 +85,13 @@ def fresh_runs(count: int, study: "OpenStudy") -> set[int]:
     if not learner.history.ran.any():
         raise study.file.fault("no run has succeeded, so there is no answer to test. Use `run` or `import` first.")
     random = np.random.default_rng([keys.seed, ledger.next_id(), *b"validation"])
-    with one_thread():
-        plan = learner.goal.plan_validation(count // keys.replicates, random)
+    if box is None:
+        with one_thread():
+            plan = learner.goal.plan_validation(count // keys.replicates, random)
+    elif ranges := learner.safe_box(*box):
+        plan = plan_box(keys, ranges, box[0], count // keys.replicates, random)
+    else:
+        raise study.file.fault(f"there is no box to test at a confidence of {box[0]:g}. Add runs, or lower that.")
     with ledger.transaction():
         added = [record.id for record in study.add_given(list(plan.points))]
         runs = [added[at : at + keys.replicates] for at in range(0, len(added), keys.replicates)]

@@ -1,0 +1,1 @@
+"""The largest ranges of the inputs that are safe together, and their test on fresh runs."""
