@@ -63,10 +63,11 @@ def _indices(
             continue
         # SciPy takes only a power of 2, so the pairs are repeated up to one.
         chosen = np.resize(np.arange(len(kept)), 16 * PAIRS)
-        values = {"f_A": at_first[kept], "f_B": at_second[kept], "f_AB": function(mixed[kept])[None]}
+        # Nor does it take one input alone, so the same one is given twice.
+        values = {"f_A": at_first[kept], "f_B": at_second[kept], "f_AB": np.tile(function(mixed[kept]), (2, 1))}
         result = sobol_indices(func={key: one[..., None, chosen] for key, one in values.items()}, n=len(chosen))
-        total = np.clip(result.total_order, 0, 1)
-        found[at] = np.clip(result.first_order, 0, total), total
+        total = np.clip(result.total_order[0], 0, 1)
+        found[at] = np.clip(result.first_order[0], 0, total), total
     return found
 
 

@@ -41,7 +41,7 @@ def run(
     if not isinstance(points, str | os.PathLike | None):
         raise StudyError(f"points: found a {type(points).__name__}. Give the path of a CSV or Excel file.")
     given = None if points is None else PointTable(Path(points), file.study).add_to
-    with progress_display(file.study.name) as display:
+    with progress_display(file.study.name, file.study.inputs) as display:
         return carry_forward(file, display, Allowance(runs, hours), old_runs=old_runs, track=not untracked, given=given)
 
 
@@ -57,7 +57,7 @@ def validate(
 ) -> Results:
     """Test the answer, or the safe `box`, on `n` fresh runs. `summary().validation` has the figures."""
     file, given = _file(study, dir), partial(fresh_runs, n, box=(confidence, around) if box else None)
-    with progress_display(file.study.name) as display:
+    with progress_display(file.study.name, file.study.inputs) as display:
         return carry_forward(file, display, Allowance(), old_runs=None, track=not untracked, given=given)
 
 

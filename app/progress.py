@@ -1,15 +1,19 @@
 """The progress display, on standard error."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from textwrap import shorten
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
+from rich.text import Text
 
 from shoalmap.flows.loop.observer import Observer, Progress
+from shoalmap.study.space.inputs import Input
 from shoalmap.study.units import counted
+from shoalmap.study.words import spell_running, spell_runs, spell_time_left
 
 _LINE_SECONDS = 5.0
 
@@ -17,17 +21,31 @@ _LINE_SECONDS = 5.0
 def describe(progress: Progress) -> str:
     parts = [f"{progress.finished}/{progress.budget} runs", f"{progress.crashed} crashed"]
     parts += [f"{count} {name}" for name, count in (("running", progress.running), ("lost", progress.lost)) if count]
+    if numbers := sorted(record.id for record in progress.under_way if not record.is_control):
+        parts[2] += f" ({shorten(spell_runs(numbers), 40, placeholder=' ...')})"
     if brief := progress.assessment.result.brief:
         runs = progress.assessment.runs
         parts.append(brief if runs == progress.finished else f"{brief} (as of {counted(runs, 'run')})")
+    if progress.ends_at and (left := progress.ends_at - time.time()) >= 2:
+        parts.append(f"{spell_time_left(left)} left")
     return ", ".join(parts)
+
+
+class _Bars(Bars):
+    """With the running points below the bar."""
+
+    points: Sequence[str] = ()
+
+    def get_renderables(self) -> Iterator[RenderableType]:
+        yield from super().get_renderables()
+        yield from (Text(line, "dim", overflow="ellipsis", no_wrap=True) for line in self.points)
 
 
 class _Display(Observer):
     """A live bar on a terminal, and a line now and then in a log."""
 
-    def __init__(self, bars: Bars, name: str) -> None:
-        self._bars, self._name = bars, name
+    def __init__(self, bars: _Bars, name: str, inputs: Mapping[str, Input]) -> None:
+        self._bars, self._name, self._inputs = bars, name, inputs
         self._bar = bars.add_task(name, total=None, state="starting")
         self._latest: Progress | None = None
         self._printed, self._printed_at = (-1, ""), 0.0
@@ -37,6 +55,7 @@ class _Display(Observer):
 
     def progressed(self, progress: Progress) -> None:
         self._bars.update(self._bar, total=progress.budget, completed=progress.finished, state=describe(progress))
+        self._bars.points = spell_running({run.title: run.point for run in progress.under_way}, self._inputs, 4)
         self._latest = progress
         if time.monotonic() > self._printed_at + _LINE_SECONDS:
             self.log()
@@ -54,7 +73,7 @@ class _Display(Observer):
 
 
 @contextmanager
-def progress_display(name: str) -> Iterator[Observer]:
+def progress_display(name: str, inputs: Mapping[str, Input]) -> Iterator[Observer]:
     console = Console(stderr=True)
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -63,7 +82,7 @@ def progress_display(name: str) -> Iterator[Observer]:
         TextColumn("{task.fields[state]}", markup=False),
     )
     live = console.is_terminal or console.is_jupyter
-    with Bars(*columns, console=console, disable=not live, refresh_per_second=2, redirect_stdout=False) as bars:
-        display = _Display(bars, name)
+    with _Bars(*columns, console=console, disable=not live, refresh_per_second=2, redirect_stdout=False) as bars:
+        display = _Display(bars, name, inputs)
         yield display
         display.log()

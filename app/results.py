@@ -1,11 +1,15 @@
 """A study's runs, and what has been learned from them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shoalmap.acquisitions.results import Ranges
+from shoalmap.activity import Activity
 from shoalmap.snapshot import Snapshot
+from shoalmap.summary import Summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +21,21 @@ DURATION = "run_seconds"
 
 class Results(Snapshot):
     """What `run` and `load` return: a snapshot of the ledger, with its tables, predictions and report."""
+
+    @cached_property
+    def activity(self) -> Activity:
+        return Activity.of(self)
+
+    def summary(self) -> Summary:
+        """The counts and the answer. It has no stop reason once that has ceased to hold."""
+        summary = super().summary()
+        return (
+            summary if summary.stop_reason is None or self.activity.stop_holds else replace(summary, stop_reason=None)
+        )
+
+    def status(self) -> str:
+        """What `shoalmap status` shows."""
+        return "\n".join([str(self.summary()), *self.activity.lines()])
 
     def table(self, *, set_aside: bool = False, durations: bool = False) -> "pd.DataFrame":
         """What `shoalmap export` writes: one row for each run."""

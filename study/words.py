@@ -49,6 +49,24 @@ def spell_runs(numbers: Sequence[int]) -> str:
     return f"{'run' if len(numbers) == 1 else 'runs'} {spelt}"
 
 
+def spell_running(points: Mapping[str, Mapping[str, Any]], inputs: Mapping[str, Input], most: int = 8) -> list[str]:
+    """A line for each of the first few, by title, without the inputs that are fixed."""
+    varying = [name for name, spec in inputs.items() if spec.width]
+    lines = [
+        f"  {title}: {spell_point({name: point[name] for name in varying if name in point})}"
+        for title, point in list(points.items())[:most]
+    ]
+    return lines + [f"  and {len(points) - most} more"] * (len(points) > most)
+
+
+def spell_time_left(seconds: float) -> str:
+    """Roughly, since it is an estimate."""
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= 2 * size:
+            return f"about {seconds / size:.0f} {unit}"
+    return "little or none"
+
+
 def spell_range(within: Sequence[Any], spec: Input) -> str:
     """One input of a box, in full: rounding it again could move an end outwards."""
     if spec.choices:

@@ -1,6 +1,7 @@
 """The commands that ask the models for a safe box, and for which inputs matter."""
 
 import json
+import sys
 from typing import Annotated
 
 import typer
@@ -18,6 +19,8 @@ def box(
     results = results_of(study, dir)
     design = design_from(results, around or [])
     found = results.safe_box(confidence, design)
+    if warning := results.activity.warning:
+        print(warning, file=sys.stderr)
     print(json.dumps(found) if as_json else describe_box(results, found, confidence, design))
 
 

@@ -4,18 +4,31 @@ from typing import Annotated
 
 import typer
 
-from shoalmap.cli.common import Dir, Study, app, results_of
+from shoalmap.cli.common import AsJson, Dir, Study, app, results_of, study_file
+from shoalmap.study.errors import StudyError
 
 
 @app.command()
 def status(
-    study: Study, dir: Dir = None, as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False
+    study: Study,
+    dir: Dir = None,
+    as_json: AsJson = False,
+    watching: Annotated[bool, typer.Option("--watch", help="Keep it up to date until the study stops.")] = False,
 ) -> None:
     """Show progress, crashes, and the answer so far."""
     import json
 
-    summary = results_of(study, dir).summary()
-    print(json.dumps(summary.as_json(), indent=2) if as_json else summary)
+    if watching and as_json:
+        raise StudyError("--watch is for people, and --json for programs. Leave one out.")
+    if watching:
+        from shoalmap.watching import watch
+
+        watch(study_file(study, dir))
+        return
+    results = results_of(study, dir)
+    print(
+        json.dumps(results.summary().as_json() | results.activity.as_json(), indent=2) if as_json else results.status()
+    )
 
 
 @app.command()

@@ -38,5 +38,7 @@ def predict_points(results: Results, path: Path, stream: TextIO, *, confidence: 
         write_rows(stream, [guarded([*inputs, *names])])
         held.seek(0)
         shutil.copyfileobj(held, stream)
+    if warning := results.activity.warning:
+        say(warning)
     if sheet.unread:
         say(unread_sheets(sheet.unread))

@@ -50,6 +50,11 @@ def basis_of(study: Study, records: list[Record]) -> str:
     return digest([keys, runs, _code_version()])
 
 
+def state_of(study: Study, records: list[Record]) -> str:
+    """Changes whenever a reason to stop might cease to hold."""
+    return digest([basis_of(study, records), study.model_dump(mode="json")])
+
+
 def assess(study: Study, sync: LearnerSync, basis: str = "", validation: Validation | None = None) -> Assessment:
     """Without a `basis` it is for display during a run, and fits no model merely to look for a warning sign."""
     learner = sync.learner

@@ -8,10 +8,12 @@ from itertools import islice
 from numbers import Integral, Real
 
 from shoalmap.flows.dask.dispatch import Dispatcher
+from shoalmap.flows.loop.assessment import state_of
 from shoalmap.flows.loop.backlog import under_way
 from shoalmap.flows.loop.monitor import Monitor
 from shoalmap.flows.loop.open_study import OpenStudy
 from shoalmap.flows.loop.stopping import Interrupted, Stop
+from shoalmap.flows.loop.time_left import EndForecast
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.record import Record, Stint
 
@@ -44,6 +46,7 @@ class StudyLoop:
         self._stint = Stint(time.time(), time.time())
         self._dispatcher: Dispatcher | None = None
         self._next_review = 0.0
+        self._forecast = EndForecast(study.finished, self._stint.started, self._deadline)
 
     def run(self) -> None:
         """Carry the study as far as it may go, and record why it stopped there."""
@@ -80,7 +83,8 @@ class StudyLoop:
                 self._review()
                 self._choose()
                 self._launch()
-            self._monitor.show()
+            self._forecast.update(len(backlog.running), max(self._room, 0))
+            self._monitor.show(self._forecast.ends_at)
             if not backlog.running and not any(map(self._is_due, backlog.waiting.values())):
                 if self._stop.gently and not study.fault:
                     break
@@ -173,4 +177,11 @@ class StudyLoop:
         self._stint = replace(self._stint, ended=time.time(), stop_reason=reason)
         if cluster := self._dispatcher:
             self._stint = replace(self._stint, slots=cluster.most_slots, slot_seconds=cluster.slot_seconds)
-        self._backlog.write(lambda: self._study.ledger.save_stint(self._stint))
+        study, ledger = self._study.file.study, self._study.ledger
+
+        def save() -> None:
+            ledger.save_stint(self._stint)
+            ledger.set_note("ends_at", None if reason else self._forecast.ends_at)
+            ledger.set_note("stopped_at", state_of(study, ledger.records()) if reason else None)
+
+        self._backlog.write(save)

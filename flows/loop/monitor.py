@@ -46,13 +46,15 @@ class Monitor:
         self._assessment.save(file.results)
         self.show()
 
-    def show(self) -> None:
+    def show(self, ends_at: float | None = None) -> None:
         study = self._study
         lost = sum(
             not loss.was_a_crash(study.finished.crashes.get(loss.run)) for loss in chain(*study.backlog.losses.values())
         )
-        crashed, running = len(study.finished.crashes), len(study.backlog.running)
-        progress = Progress(len(study.finished), study.budget, crashed, running, lost, self._assessment)
+        crashed, running = len(study.finished.crashes), tuple(study.backlog.running.values())
+        progress = Progress(
+            len(study.finished), study.budget, crashed, len(running), lost, self._assessment, running, ends_at
+        )
         if progress != self._shown:
             self._shown = progress
             study.observers.progressed(progress)

@@ -15,6 +15,9 @@ class Progress:
     lost: int
     """Attempts, not runs."""
     assessment: Assessment
+    under_way: tuple[Record, ...] = ()
+    ends_at: float | None = None
+    """When this call will probably end, in seconds since the epoch."""
 
 
 class Observer:

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import math
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +21,7 @@ _SIMULATING_KEYS = ("command", "python", "adapter", "templates", "files", "links
 _READING_KEYS = ("read", "exit_codes", "crash_if", "crash_unless", "retry_if")
 # Past this size a file is known by its size and time, since reading it would delay every start.
 _LARGEST_HASHED = 256 << 20
+_START_UP_SECONDS = 60.0
 
 Stamp = tuple[int, int] | None
 
@@ -79,7 +82,7 @@ class Setup:
 
     def _take_fingerprint(self) -> Fingerprint:
         keys = self.keys.model_dump(mode="json", exclude_defaults=True)
-        simulating = {f"simulator.{key}": digest(keys[key]) for key in _SIMULATING_KEYS if key in keys}
+        simulating = _key_digests(keys)
         reading = {key: keys.get(key) for key in _READING_KEYS}
         for name, value in keys.get("options", {}).items():
             (reading if name.lower() in self._reading_options else simulating)[f"simulator.options.{name}"] = digest(
@@ -99,6 +102,33 @@ class Setup:
             return str(path.relative_to(self._file.folder))
         namesakes = [other for other in self.sources if other.name == path.name]
         return f".../{path.name}" + (f" ({namesakes.index(path) + 1})" if len(namesakes) > 1 else "")
+
+
+def evident_changes(file: StudyFile, known: Fingerprint, since: float) -> list[str]:
+    """Those that show without loading the adapter. Only files that were touched after `since` are read."""
+    if file.study.simulator is None:
+        return []
+    keys = file.study.simulator.model_dump(mode="json", exclude_defaults=True)
+    options = {f"simulator.options.{name}": digest(value) for name, value in keys.get("options", {}).items()}
+    # Only an adapter knows which of its options merely change how results are read.
+    counted = {name: one for name, one in options.items() if name in known.simulating or "adapter" not in keys}
+
+    def present(path: Path, earlier: str) -> str:
+        touched = path.stat().st_ctime if path.exists() else math.inf
+        return _file_digest(path) if touched > since - _START_UP_SECONDS else earlier
+
+    files = {
+        name: earlier if name.startswith(".../") else present(file.folder / name, earlier)
+        for name, earlier in known.simulating.items()
+        if not name.startswith("simulator.") or (file.folder / name).is_file()
+    }
+    found = {name: shutil.which(name.removeprefix("the program ")) for name in known.programs}
+    programs = {name: present(Path(path), known.programs[name]) for name, path in found.items() if path}
+    return Fingerprint(_key_digests(keys) | counted | files, programs, known.reading).changes_from(known)
+
+
+def _key_digests(keys: dict[str, Any]) -> dict[str, str]:
+    return {f"simulator.{key}": digest(keys[key]) for key in _SIMULATING_KEYS if key in keys}
 
 
 def typical_point(file: StudyFile) -> Point:

@@ -82,7 +82,7 @@ def test_the_best_design_during_a_run_waits_for_no_fit(path):
 
 
 def test_the_progress_line_dates_an_old_result_and_ends_on_the_latest(capsys):
-    with progress_display("beam") as display:
+    with progress_display("beam", {}) as display:
         display.progressed(Progress(5, 9, 0, 0, 0, Assessment(2, Result(brief="best: run 2"))))
         display.progressed(Progress(9, 9, 0, 0, 0, Assessment(9, Result(brief="best: run 8"))))
     first, last = capsys.readouterr().err.strip().splitlines()
