@@ -138,7 +138,7 @@ def _rounded(spec: Input, found: Array, kept: float | None) -> tuple[float, floa
         if end in spec.bounds or low == high:
             return float(end)
         step = Decimal(1).scaleb(math.floor(math.log10(min(high - low, end if spec.log else math.inf))) - 3)
-        return float((Decimal(end) / step).to_integral_value(rounding) * step)
+        return float((Decimal(end) / step).to_integral_value(rounding) * step) + 0.0
 
     ends = inwards(low, ROUND_CEILING), inwards(high, ROUND_FLOOR)
     return ends if kept is None else (min(ends[0], kept), max(ends[1], kept))

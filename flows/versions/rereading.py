@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shoalmap.adapters.supervision.attempt import ask_adapter
 from shoalmap.adapters.supervision.folder import RunFolder
-from shoalmap.flows.pruning import PRUNED
+from shoalmap.flows.pruning import may_lack_files
 from shoalmap.flows.versions.fingerprint import Setup, typical_point
 from shoalmap.study.ledger.corrections import correction_of
 from shoalmap.study.ledger.formats import outcome_from
@@ -34,9 +34,8 @@ def reread(file: StudyFile, setup: Setup, records: list[Record], version: int) -
         if new.status is Status.ERROR:
             raise file.fault(f"reading run {record.id} again: {new.cause}")
         # Someone may have tidied its files away, which is no crash.
-        pruned = Path(str(record.folder(file.results)), PRUNED).exists()
-        lacks = old.outputs.keys() - new.outputs.keys() or (pruned and new.missing.keys() - old.missing.keys())
-        gone = new.kind is Kind.MISSING_FILE and (new.status is Status.LOST or lacks)
+        gone = new.kind is Kind.MISSING_FILE and (new.status is Status.LOST or old.outputs.keys() - new.outputs.keys())
+        gone = gone or may_lack_files(setup.keys, Path(str(record.folder(file.results))), old, new)
         if gone or (old.status is Status.OK and new.status is Status.LOST):
             if old.is_result:
                 result.unreadable.append((record, new.cause or next(iter(new.missing.values()))))

@@ -94,6 +94,12 @@ def test_every_kind_of_input_and_the_rules():
     assert drawn["size"].between(*box["size"]).all()
 
 
+def test_choices_alone():
+    inputs = {"metal": {"choices": ["steel", "lead", "alu"]}, "coat": {"choices": [True, False]}}
+    box = taught(lambda metal, coat: 2.0 * (metal == "lead") + 0.1 * coat, inputs=inputs).safe_box()
+    assert box == {"metal": ["steel", "alu"], "coat": [True, False]}
+
+
 def test_under_uncertain_inputs_it_is_a_box_of_designs():
     inputs = {"x": UNIT, "y": {"distribution": "normal", "mean": 0.3, "sd": 0.1}}
     box = taught(lambda x, y: x + y, inputs=inputs, max_failure=0.05).safe_box()

@@ -19,7 +19,6 @@ def test_ishigami():
     inputs = dict.fromkeys("abc", {"low": -np.pi, "high": np.pi})  # noqa: RUF024
     learner = taught(lambda a, b, c: np.sin(a) * (1 + 0.1 * c**4) + 7 * np.sin(b) ** 2, 128, inputs=inputs)
     found = learner.sensitivity("y")
-    print(found)
     assert (list(found.index), list(found.columns)) == (["a", "b", "c"], ["first", "total"])
     assert found.to_numpy() == pytest.approx(np.array([[0.3139, 0.5576], [0.4424, 0.4424], [0, 0.2437]]), abs=0.03)
 

@@ -105,6 +105,10 @@ def test_only_good_runs_lose_files_and_that_is_never_a_crash(solver, capsys):
     assert not (runs / "00001" / "fields").exists()
     assert files_in(runs / "00002").keys() == whole - {"out.txt"}
 
+    solver.edit(simulator=solver.keys["simulator"] | {"crash_unless": {"pattern": "drag", "file": "extra.txt"}})
+    with pytest.raises(StudyError, match="2 runs cannot be read again"):
+        solver.run()
+    del solver.keys["simulator"]["crash_unless"]
     solver.keys["simulator"]["read"]["drag"] = {"file": "extra.txt", "after": "drag ="}
     solver.edit(limits={"drag": {"max": 5}})
     with pytest.raises(StudyError, match="2 runs cannot be read again"):
