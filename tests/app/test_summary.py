@@ -27,7 +27,10 @@ RELEASED_KEYS = (
 def path(tmp_path):
     """An optimisation whose first run crashed, and whose third is the best."""
     (path := tmp_path / "study.yaml").write_text("inputs: {x: {low: 0, high: 1}}\nminimize: f")
-    outcomes = [Outcome(Status.CRASHED), *(Outcome(Status.OK, outputs={"f": f, "g": -f}) for f in (3.0, 2.0))]
+    outcomes = [
+        Outcome(Status.CRASHED, "diverged"),
+        *(Outcome(Status.OK, outputs={"f": f, "g": -f}) for f in (3.0, 2.0)),
+    ]
     with Ledger.writing(path.with_suffix(".results")) as ledger:
         ledger.add(Record({"x": at / 4}, outcome=outcome) for at, outcome in enumerate(outcomes))
     return path
@@ -55,7 +58,7 @@ def test_repeats_that_test_the_machine_are_counted_apart_from_losses(path):
     assert "budget" not in str(shoalmap.load(path).summary())
     with Ledger.writing(path.with_suffix(".results")) as ledger:
         ledger.save_control(Control(1, 2, 0.0))
-        for run, cause, kind in [(1, "again", Kind.DOUBTED)] * 2 + [
+        for run, cause, kind in [(1, "diverged", Kind.DOUBTED)] * 2 + [
             (1, "disk", Kind.MACHINE),
             (2, "node", Kind.DOUBTED),
         ]:

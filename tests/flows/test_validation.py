@@ -10,6 +10,13 @@ import pytest
 import shoalmap
 from benchmarks.tally import wait_until
 from shoalmap import StudyError
+from shoalmap.flows.loop.observer import Observers
+from shoalmap.flows.loop.open_study import open_study
+from shoalmap.flows.loop.validation import fresh_runs
+from shoalmap.study.ledger.ledger import Ledger
+from shoalmap.study.ledger.outcome import Outcome, Status
+from shoalmap.study.ledger.record import Record
+from shoalmap.study.spec.loading import load_study
 
 STUDY = """
 inputs: {x: {low: 0, high: 1}, y: {low: 0, high: 1}}
@@ -80,3 +87,17 @@ def test_it_makes_only_its_own_runs_and_needs_an_answer(tmp_path):
     assert (after.runs, after.pending) == (10, paused.pending) and paused.pending
     assert after.validation.values["outputs"]["load"]["estimate"] == pytest.approx(paused.best["outputs"]["load"])
     assert "the best design was feasible in 2 of 2" in str(after)
+
+
+def test_run_finishes_a_validation_past_the_budget_and_its_result_overrules_a_good_verdict(path):
+    rows = np.random.default_rng(0).random((30, 2)).tolist()
+    with Ledger.writing(path.with_suffix(".results")) as ledger:
+        ledger.add(Record({"x": x, "y": y}, outcome=Outcome(Status.OK, outputs={"load": x + y})) for x, y in rows)
+    assert shoalmap.load(path).learner.verdict().tone == "good"
+    with open_study(load_study(path), Observers()) as study:
+        fresh = fresh_runs(8, study)
+    after = shoalmap.run(path, untracked=True)
+    assert len(after.runs) == 54 and after.summary().validation.values["runs"] == len(fresh) == 8
+
+    after.assessment.validation.values["too_sure"] = True
+    assert "Fresh runs showed the models too sure" in after.report().read_text()
