@@ -29,6 +29,9 @@ class FrontSettings:
     uniform: int = 400  # Candidates anywhere, and as many again near the front.
     nearby: int = 150  # Candidates in each refinement.
     refinements: int = 6  # A front often runs along a limit, which a candidate must all but touch.
+    border_refinements: int = 4  # More of them, once the facets of the crash border are known.
+    facet_rivals: int = 8  # The facets are learned afresh for each point, from this many changes.
+    facet_share: float = 0.5  # Their greatest weight: they are chosen by the same score that weighs them.
     refined: int = 8  # Later points of a batch get one refinement, which bounds the time.
     most_pending: int = 256  # Beyond this many pending runs the earliest are not imagined.
     margin: float = 0.1  # The reference point lies this share of the span beyond the front, so that its ends count.

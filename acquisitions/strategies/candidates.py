@@ -17,13 +17,13 @@ def near(space: Space, seeds: Array, width: float, count: int, random: Generator
     return rows[space.allowed(rows)]
 
 
-def log_feasible(models: Models, rows: Array) -> Array:
-    """The log probability of running and meeting every limit, with long odds of running marked down."""
+def log_feasible(models: Models, rows: Array, reliable: Array | None = None) -> Array:
+    """The log probability of running, which `reliable` may give, and of meeting every limit."""
     if not len(rows):
         return np.empty(0)
     chances = [models.limit_probability(name, rows) for name in models.problem.limits]
     if not models.data.ran.all():
-        reliable = models.success(rows)[1]
+        reliable = models.success(rows)[1] if reliable is None else reliable
         # A crash teaches nothing about the objective, so the gain expected there stays. Mark long odds down.
         chances += [reliable, np.minimum(2 * reliable, 1) ** 3]
     return np.asarray(sum((np.log(chance + 1e-300) for chance in chances), np.zeros(len(rows))))

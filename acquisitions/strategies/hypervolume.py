@@ -1,5 +1,6 @@
 """The search for a front: expected hypervolume improvement, times the probability of being feasible."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from shoalmap.acquisitions.criteria.hypervolume import Outcomes, expected_hyperv
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.pareto import OpenBoxes, extent, non_dominated
 from shoalmap.acquisitions.strategies.candidates import log_crowding, log_feasible, near
+from shoalmap.acquisitions.strategies.front_border import LocalBorder
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.surrogates.arrays import Array
 from shoalmap.surrogates.posterior import factorise
@@ -34,13 +36,15 @@ class HypervolumeSearch(Strategy):
         for turn in range(request.count):
             gain = _Gain(outlook, pending[-settings.most_pending :])
             rows = rows[design.gaps(rows, np.vstack([request.taken, pending])) > design.SAME_POINT]
-            rows, scores = self._refined(gain, rows, settings.refinements if turn < settings.refined else 1, random)
-            best = np.argsort(-scores, kind="stable")[: settings.uniform + request.count]
-            if not len(best) or not np.isfinite(scores[best[0]]):
+            thorough = turn < settings.refined
+            rows, scores = self._refined(gain, rows, settings.refinements if thorough else 1, random)
+            if not np.isfinite(scores).any():
                 break
-            pending = np.vstack([pending, rows[best[0]]])
-            # The best candidates crowd round the row just chosen, so the next one needs the others too.
-            rows = rows[: settings.uniform * 2 + 4 * request.count]
+            if thorough and (border := outlook.border_near(rows[scores.argmax()])):
+                rows, scores = self._refined(replace(gain, border=border), rows, settings.border_refinements, random)
+            pending = np.vstack([pending, rows[scores.argmax()]])
+            # The refined candidates crowd round the row just chosen, so the next one begins from the first again.
+            rows = rows[: 2 * settings.uniform + 4 * request.count]
         return pending[len(request.pending) :]
 
     def _refined(self, gain: "_Gain", rows: Array, rounds: int, random: Generator) -> tuple[Array, Array]:
@@ -86,23 +90,38 @@ class _Outlook:
 
     def set_scale(self, candidates: Array) -> None:
         """From the front, and from what the candidates that are likely to be feasible would add to it."""
-        likely = candidates[log_feasible(self.models, candidates) > LIKELY]
         if len(self.front):
+            likely = candidates[log_feasible(self.models, candidates) > LIKELY]
             self.least, self.span = extent(np.vstack([self.front, self.costs(likely)]))
 
+    def border_near(self, row: Array) -> LocalBorder | None:
+        """The facets at the design of the front that is nearest to `row`, if they have earned a say."""
+        if self.runs.ran.all() or not len(self.leaders) or self.models.problem.space.discrete.all():
+            return None
+        border = LocalBorder(self.models, self.leaders[design.gaps(self.leaders, row[None]).argmin()])
+        return border if border.share > 0.05 else None
 
+
+@dataclass(frozen=True)
 class _Gain:
     """Scores rows as if the pending ones had run just as the models expect."""
 
-    def __init__(self, outlook: _Outlook, pending: Array) -> None:
-        self.outlook, self.models, self.pending = outlook, outlook.models, pending
-        self.p_pending = np.exp(log_feasible(self.models, pending))
-        self.taken = np.vstack([outlook.runs.rows, pending])
+    outlook: _Outlook
+    pending: Array
+    border: LocalBorder | None = None
+
+    @property
+    def models(self) -> Models:
+        return self.outlook.models
+
+    @cached_property
+    def p_pending(self) -> Array:
+        return np.exp(log_feasible(self.models, self.pending))
 
     def __call__(self, rows: Array) -> Array:
         if not len(rows):
             return np.empty(0)
-        score = log_feasible(self.models, rows)
+        score = log_feasible(self.models, rows, self.border.reliable(rows) if self.border else None)
         for row, chance in zip(self.pending, self.p_pending, strict=True):
             score += log_crowding(rows, row, chance, self.outlook.runs.rows)
         # Until a run is feasible, any feasible run will do.
@@ -110,7 +129,7 @@ class _Gain:
             outcomes = [self._outcomes(at, rows) for at in range(len(self.outlook.span))]
             with np.errstate(divide="ignore"):
                 score += np.log(np.maximum(expected_hypervolume_gain(self._boxes, outcomes), 0))
-        return np.where(design.gaps(rows, self.taken) > design.SAME_POINT, score, -np.inf)
+        return np.where(design.gaps(rows, self.outlook.runs.rows) > design.SAME_POINT, score, -np.inf)
 
     @cached_property
     def _boxes(self) -> OpenBoxes:
@@ -128,10 +147,10 @@ class _Gain:
             if len(self.pending):
                 seen = model.at(self.pending)
                 roots = np.sqrt(self.p_pending / (model.nugget + 1e-6 * seen.sd**2))
-                factor_ = factorise(model.posterior.covariance(seen, seen), roots)
-                told = solve_triangular(factor_, roots[:, None] * model.posterior.covariance(seen, at), lower=True)
+                lower = factorise(model.posterior.covariance(seen, seen), roots)
+                told = solve_triangular(lower, roots[:, None] * model.posterior.covariance(seen, at), lower=True)
                 sd = np.sqrt(np.maximum(sd**2 - (told**2).sum(axis=0), 1e-6 * sd**2))
             values.append(model.to_output(at.mean + DEVIATIONS[:, None] * sd, np.zeros(1))[0])
         shares = (factor * np.vstack(values) - self.outlook.least[objective]) / self.outlook.span[objective]
-        # A warp's long tail must not promise the earth.
+        # A warp's long tail could otherwise promise a gain of any size.
         return np.clip(shares, -3, 10), np.outer(regressor.weights_, CHANCES).ravel()

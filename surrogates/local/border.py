@@ -44,16 +44,18 @@ class Border:
         self.ordinary = np.array([1e-3, 1 / dimension, 1.5 / dimension, 0.5 / dimension])[self.kinds]
         """The prior variances of a new facet: unit slope, gently curved, near the centre."""
         self.facets = Facets.none(dimension)
+        self.fitted, self.score = np.empty(0, np.intp), 0.0
+        """The runs that the facets rest on, and the log probability of each one's outcome given the others, summed."""
         self._stray = self.settings.stray
         self._hypothesis = BorderHypothesis(self.ordinary[None], np.array([NO_SIGN]), np.zeros((2, 1, 0)))
 
-    def learn(self, view: Neighbourhood) -> None:
-        """Take in the runs so far, starting from what the last call found."""
+    def learn(self, view: Neighbourhood, attempt: int = 0) -> None:
+        """Take in the runs so far, starting from what the last call found. Each `attempt` tries another rival."""
         near = view.near[: self.settings.runs_per_input * (min(self.dimension, 10) + 1)]
         if view.runs.ran[near].all():
             self.facets = Facets.none(self.dimension)
             return
-        random = np.random.default_rng([self.seed, len(view.runs)])
+        random = np.random.default_rng([self.seed, len(view.runs), attempt])
         labels, hints = FacetEP(view.steps[near], view.runs.ran[near], self._stray), sign_priors(view, self.ordinary)
         sites = np.pad(self._hypothesis.sites, [(0, 0), (0, 0), (0, len(view.runs) - self._hypothesis.sites.shape[2])])
         hypothesis = replace(self._hypothesis, sites=sites[:, :, near])
@@ -68,7 +70,7 @@ class Border:
         found = labels.fit(self._prior(rival, hints), rival.sites, self.settings.rival_sweeps, random, owners)
         if found.score + favour + self.settings.facet_log_odds * (len(found.facets) - len(fit.facets)) > fit.score:
             hypothesis, fit = rival, found
-        self.facets = fit.facets
+        self.facets, self.fitted, self.score = fit.facets, near, fit.score
         strays = (self._stray / (self._stray + np.exp(fit.log_outside).sum(axis=0))).sum()
         self._stray = float((strays + 20 * self.settings.stray) / (len(near) + 20))
         sites = np.zeros((2, len(fit.facets), len(view.runs)))
