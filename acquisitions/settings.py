@@ -52,6 +52,13 @@ class TrustRegionSettings:
     depth: float = 0.1  # Deviations that a step stays inside each facet: little, so that it also tests the border.
     depth_per_crash: float = 0.15  # And more for each crash in a row, so that a streak ends.
     basin: float = 0.1  # A fresh search starts at least this far from where earlier ones ended.
+    short_step: float = 0.01  # Over this length, the model of a smooth output is all but exact.
+    rough_error: float = 0.07  # An error of this share of what the steepest slope gives shows that it is not.
+    rough_steps: int = 4  # So many are judged together, since one may only have had its neighbours badly placed.
+    creeping: float = 0.3  # A rough search that lately gained less than this share of the cost's spread is broken off.
+    patience_factor: float = 100.0  # The next must gain this many times less to be broken off...
+    most_stalls: int = 3  # ...and after so many they run to their end, so that a study can converge.
+    clear_gain: float = 0.03  # That count starts again if the global search gains this share of the spread.
     worthwhile: float = 1e-7  # A gain below this share of the cost's typical spread is rounding.
     border: BorderSettings = field(default_factory=BorderSettings)
 

@@ -24,7 +24,7 @@ class Neighbourhood:
     @cached_property
     def support(self) -> Indices:
         """The runs that the models pass through, nearest first."""
-        usable = (self.runs.ran | self.penalise) & (self.lengths > SAME)
+        usable = (np.isfinite(self.runs.cost) | self.penalise) & (self.lengths > SAME)
         return self.near[usable[self.near]][: points_wanted(self.dimension)]
 
     @cached_property
@@ -36,7 +36,8 @@ class Neighbourhood:
         known = np.append(self.support[self.runs.ran[self.support]], self.centre)
         steps = np.vstack([self.steps[self.support], refused])
         values = np.vstack([self.runs.values[self.support], np.full((len(refused), self.runs.values.shape[1]), np.nan)])
-        if (crashed := np.isnan(values[:, 0])).any():
+        crashed = np.append(~self.runs.ran[self.support] & self.penalise, np.ones(len(refused), bool))
+        if crashed.any():
             distances = np.square(steps[crashed, None] - self.steps[known]).sum(axis=2)
             values[crashed] = self.runs.values[known[distances.argsort(axis=1)[:, : self.dimension + 1]]].max(axis=1)
         return interpolate(self.runs.values[self.centre], steps, values)

@@ -9,6 +9,7 @@ from shoalmap.acquisitions.strategies.ego import global_rows
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.acquisitions.strategies.trust_region.schedule import Schedule
 from shoalmap.acquisitions.strategies.trust_region.steps import local_rows
+from shoalmap.study.spec.problem import Limit
 from shoalmap.surrogates.arrays import Array
 from shoalmap.surrogates.local.evaluations import Evaluations
 
@@ -64,18 +65,29 @@ class Alternating(LocalSearches):
         rows, models = super().propose(request), request.models
         if len(rows) == request.count:
             return rows
-        if self._schedule and self._schedule.ends and not self._schedule.noisy:
+        if self._schedule and self._schedule.ends and not (self._schedule.noisy or self._schedule.rough):
             models = Models(_thinned(request.data, self.settings.ego.crowded), self.settings, self._thinned_searches)
         return np.vstack([rows, global_rows(request.after(rows), models)])
 
 
 def evaluations(points: Dataset) -> Evaluations:
-    values = [points.costs]
+    """A yes-or-no limit has no slope to follow, so it becomes part of the crash border."""
+    values, ran = [points.costs], points.ran
     for name, limit in points.problem.limits.items():
         output = points.columns([name])
-        values += [side * (output - level) for side, level in ((-1, limit.min), (1, limit.max)) if level is not None]
+        sides = [(side, level) for side, level in ((-1, limit.min), (1, limit.max)) if level is not None]
+        if _is_yes_or_no(output[points.ran, 0], limit):
+            ran = ran & limit.holds(output[:, 0])
+        else:
+            values += [side * (output - level) for side, level in sides]
     signs = points.columns(points.sign_names)
-    return Evaluations(points.rows, points.ran, np.hstack(values), signs, points.eligible, points.feasible)
+    return Evaluations(points.rows, ran, np.hstack(values), signs, points.eligible, points.feasible)
+
+
+def _is_yes_or_no(values: Array, limit: Limit) -> bool:
+    """Whether the runs that meet the limit all give one value: a flag, or a violation that is cut off at zero."""
+    met = values[limit.holds(values)]
+    return len(met) > 1 and not np.ptp(met) and (met[0] in (limit.min, limit.max) or len(np.unique(values)) <= 2)
 
 
 def _thinned(data: Dataset, crowded: float) -> Dataset:

@@ -30,6 +30,7 @@ class TrustRegion:
         """A step d stays backing * |d|^2 inside each limit: about what the models lately got wrong."""
         self.mend_geometry = False
         self._overshot = False
+        self._rough_steps: list[bool] = []
         trust_sign = problem.warning_sign != "auto"
         self._new_border = partial(Border, self.view.dimension, problem.seed, trust_sign, settings.border)
         self._border = self._new_border()
@@ -46,6 +47,11 @@ class TrustRegion:
     def at_border(self) -> bool:
         """Whether a run of this search has crashed lately."""
         return not self.view.runs.ran[self.own[-2 * self.view.dimension - 6 :]].all()
+
+    @property
+    def rough(self) -> bool:
+        """Whether the models were wrong about most of the latest short steps."""
+        return sum(self._rough_steps[-self.settings.rough_steps :]) > 0.7 * self.settings.rough_steps
 
     @property
     def stride(self) -> float:
@@ -89,6 +95,8 @@ class TrustRegion:
             return
         before, expected, found = runs.values[view.centre], view.model(step), runs.values[-1]
         self.backing = np.maximum(np.abs(found - expected)[1:] / (length**2 + SAME**2), self.backing * 0.3)
+        if length < self.settings.short_step:
+            self._rough_steps.append(self._is_rough(length, expected, found))
         if runs.feasible[view.centre]:
             promised, gained = before[0] - expected[0], before[0] - found[0]
         else:
@@ -105,3 +113,17 @@ class TrustRegion:
         elif overshot or not self._overshot:
             self.mend_geometry = bool(view.coverage(self.radius)[0][0] < self.settings.poised)
             self.radius = max(min(length, self.radius) / 2, self.radius * (0.7 if self.mend_geometry else 0.3))
+
+    def _is_rough(self, length: float, expected: Array, found: Array) -> bool:
+        """Whether a short step met a flat, or the cost or a limit within reach was far from its model.
+
+        For a smooth output the error shrinks faster than the step. At a kink, a jump or noise it does not.
+        """
+        view = self.view
+        before, far = view.runs.values[view.centre], view.runs.ran & (view.lengths > self.settings.short_step)
+        if not far.any():
+            return False
+        most = length * (np.abs(view.runs.values[far] - before) / view.lengths[far, None]).max(axis=0)
+        matters = np.append(True, np.abs(before[1:]) < most[1:])
+        wrong = np.abs(found - expected) > self.settings.rough_error * most
+        return bool(found[0] == before[0] or (wrong & matters).any())

@@ -19,6 +19,11 @@ class Schedule:
         self.fruitless = 0
         """How many searches in a row have found nothing better."""
         self.noisy = False
+        self.rough = False
+        """Whether a search was ever broken off because the outputs are rough."""
+        self._stalls = 0
+        """How many were, since the global search last did clearly better."""
+        self._stalled_at: int | None = None
         self._spent: list[int] = []
         self._pause = (3 if problem.space.discrete.any() else 2) * (problem.space.dimension + 2)
         self._resume_at = initial + self._pause * (alternates and problem.start is None)
@@ -29,13 +34,21 @@ class Schedule:
         for count in range(len(self.seen or ()) + 1, len(runs) + 1):
             if self.region:
                 self._continue(self.region, runs.first(count))
+            elif self._stalled_at is not None and runs.first(count).best() == count - 1:
+                self._extend_pause(runs.first(count), self._stalled_at)
             elif count >= self._resume_at and not self.noisy:
                 self._begin(runs.first(count))
         self.seen = runs
 
+    def _extend_pause(self, runs: Evaluations, stalled_at: int) -> None:
+        """After a stall, the global search goes on for as long as it gains, as it has with the last of `runs`."""
+        self._resume_at = len(runs) + self._pause
+        if runs.cost[stalled_at] - runs.cost[-1] > self.settings.clear_gain * self._spread(runs, stalled_at):
+            self._stalls = 0
+
     def _begin(self, runs: Evaluations) -> None:
-        centre = runs.best()
-        if self.ends and centre is not None and not self._is_gain(runs, centre):
+        centre, stalled, self._stalled_at = runs.best(), self._stalled_at is not None, None
+        if self.ends and centre is not None and not stalled and not self._is_gain(runs, centre):
             fresh = np.linalg.norm(runs.rows[:, None] - runs.rows[self.ends], axis=2).min(axis=1) > self.settings.basin
             fresh[self._spent] = False
             centre = runs.best(fresh)
@@ -51,6 +64,11 @@ class Schedule:
         if region.own[-1:] != [len(runs) - 1]:
             return
         self.noisy = self.alternates and _is_noisy(region)
+        if self.alternates and not self.noisy and self._has_stalled(region, runs):
+            # It has not converged, so it is no end: the next search begins from the best run again.
+            self.rough, self._stalls, self._stalled_at = True, self._stalls + 1, region.view.centre
+            self.region, self._resume_at = None, len(runs) + self._pause
+            return
         if not (self.noisy or self._is_over(region, runs)):
             return
         end = region.view.centre
@@ -70,6 +88,14 @@ class Schedule:
             runs.beats(run, end) and (not runs.feasible[end] or runs.cost[run] < runs.cost[end] - margin)
             for end in self.ends
         )
+
+    def _has_stalled(self, region: TrustRegion, runs: Evaluations) -> bool:
+        """Whether the leading search creeps over rough ground. Later ones get longer, to close in on a kink."""
+        centre, earlier = region.view.centre, region.centres[-region.view.dimension - 3 :][0]
+        if not (region.rough and runs.feasible[earlier] and centre == runs.best()):
+            return False
+        needed = self.settings.creeping * self.settings.patience_factor**-self._stalls * self._spread(runs, centre)
+        return bool(self._stalls < self.settings.most_stalls and runs.cost[earlier] - runs.cost[centre] <= needed)
 
     def _is_over(self, region: TrustRegion, runs: Evaluations) -> bool:
         centre, patience = region.view.centre, (8 if region.at_border else 3) * (region.view.dimension + 2)
@@ -93,10 +119,12 @@ class Schedule:
         return bool(runs.cost[earlier] - runs.cost[centre] <= needed)
 
     def _least_gain(self, runs: Evaluations, centre: int) -> float:
-        """A share of how much the cost differs between a run and the better ones among those some way off."""
+        return self.settings.worthwhile * self._spread(runs, centre)
+
+    def _spread(self, runs: Evaluations, centre: int) -> float:
+        """How much the cost differs between a run and the better ones among those some way off."""
         away = runs.ran & (np.linalg.norm(runs.rows - runs.rows[centre], axis=1) > self.settings.basin / 3)
-        spread = float(np.quantile(np.abs(runs.cost[away] - runs.cost[centre]), 0.25)) if away.any() else 0.0
-        return self.settings.worthwhile * spread
+        return float(np.quantile(np.abs(runs.cost[away] - runs.cost[centre]), 0.25)) if away.any() else 0.0
 
 
 def _is_noisy(region: TrustRegion) -> bool:
