@@ -82,7 +82,7 @@ class UncertainGoal(Goal):
     def plan_validation(self, count: int, random: np.random.Generator) -> Plan:
         """By default, of the failure probability of the goal's own design."""
         integral = self.integral(self._worst_case(self.design_row(None), None))
-        sample = integral.mixture.sample(self.settings.reliability.large_sample // 4, random)
+        sample = integral.mixture.sample(self.settings.reliability.design_sample, random)
         return self._plan(integral.rows(sample.scores), sample.weights, "failure probability", count, random)
 
     def score_validation(self, plan: Plan, fresh: Dataset) -> Result:

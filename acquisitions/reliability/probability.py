@@ -24,6 +24,7 @@ class Integral:
     def __init__(self, models: Models, modes: FailureModes, design: Array) -> None:
         self._models, self._modes, self._design, self._space = models, modes, design, models.problem.space
         self._settings = models.settings.reliability
+        self._large_sample = self._settings.design_sample if models.problem.chosen else self._settings.large_sample
 
     def rows(self, scores: Array) -> Array:
         return self._space.drawn(self._design, scores)
@@ -61,7 +62,7 @@ class Integral:
         """As `rough`, with the sampling's doubt in them. The sample is larger if that doubt would have counted."""
         failing, crashing, sd = self.rough
         if sd > np.ptp(np.quantile(failing, [0.16, 0.84])) / 8:
-            failing, crashing, sd = self._draw(*self._sample(self._settings.large_sample))
+            failing, crashing, sd = self._draw(*self._sample(self._large_sample))
         luck = self._models.random(13).standard_normal(PATHS // 2)
         factor = np.exp(np.append(luck, -luck) * min(sd / (failing.mean() + 1e-300), 1.0))
         return np.minimum(failing * factor, 1.0), np.minimum(crashing * factor, 1.0)

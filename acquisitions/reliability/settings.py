@@ -15,6 +15,7 @@ class ReliabilitySettings:
     audit_share: float = 0.05  # ...as far out as it would have to be to add this share to the probability.
     sample: int = 4096  # Scenarios for one design.
     large_sample: int = 65_536  # And when the models are so sure that sampling would be the larger doubt.
+    design_sample: int = 16_384  # The same for one design among many, since a search tries several.
     path_nodes: int = 1024  # Posterior draws are taken at this many of them.
     steering: int = 128  # Scenarios that all designs share while runs are chosen.
     stages: tuple[int, ...] = (256, 2048)  # And in a prediction, where only close calls go on to the larger sample.

@@ -51,7 +51,7 @@ def score_failures(plan: Plan, fresh: Dataset) -> Result:
     lines = [f"{plan.claims['subject']}: {estimate} (95% interval {low} to {high}); {number(stated, 3)} was stated"]
     if not whole:
         lines.append(
-            f"that interval is of the {number(1 - rest, 2)} of scenarios nearest failure; "
+            f"that interval covers the scenarios nearest failure, a share of {number(1 - rest, 2)}; "
             f"of {strata.runs[-1]} points among the rest, none failed"
         )
     too_sure = not found.low <= stated <= found.high
