@@ -32,12 +32,14 @@ def describe(progress: Progress) -> str:
 
 
 class _Bars(Bars):
-    """With the running points below the bar."""
+    """With the state and the running points below the bar, where a narrow terminal does not cut the answer off."""
 
+    latest: Progress | None = None
     points: Sequence[str] = ()
 
     def get_renderables(self) -> Iterator[RenderableType]:
         yield from super().get_renderables()
+        yield Text(describe(self.latest) if self.latest else "starting")
         yield from (Text(line, "dim", overflow="ellipsis", no_wrap=True) for line in self.points)
 
 
@@ -46,23 +48,22 @@ class _Display(Observer):
 
     def __init__(self, bars: _Bars, name: str, inputs: Mapping[str, Input]) -> None:
         self._bars, self._name, self._inputs = bars, name, inputs
-        self._bar = bars.add_task(name, total=None, state="starting")
-        self._latest: Progress | None = None
+        self._bar = bars.add_task(name, total=None)
         self._printed, self._printed_at = (-1, ""), 0.0
 
     def say(self, message: str) -> None:
         self._bars.console.print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def progressed(self, progress: Progress) -> None:
-        self._bars.update(self._bar, total=progress.budget, completed=progress.finished, state=describe(progress))
+        self._bars.update(self._bar, total=progress.budget, completed=progress.finished)
         self._bars.points = spell_running({run.title: run.point for run in progress.under_way}, self._inputs, 4)
-        self._latest = progress
+        self._bars.latest = progress
         if time.monotonic() > self._printed_at + _LINE_SECONDS:
             self.log()
 
     def log(self) -> None:
         """Print the latest state, if it has news and there is no bar to show it."""
-        latest = self._latest
+        latest = self._bars.latest
         if (
             self._bars.disable
             and latest
@@ -79,7 +80,6 @@ def progress_display(name: str, inputs: Mapping[str, Input]) -> Iterator[Observe
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=20),
         TimeElapsedColumn(),
-        TextColumn("{task.fields[state]}", markup=False),
     )
     live = console.is_terminal or console.is_jupyter
     with _Bars(*columns, console=console, disable=not live, refresh_per_second=2, redirect_stdout=False) as bars:
