@@ -16,6 +16,7 @@ from shoalmap.study.ledger.record import Loss, Record
 from shoalmap.study.spec.study import Study
 from shoalmap.study.units import counted, spell_seconds
 
+_CRASHES_TO_TEST_AT_ONCE = 4
 _WORKER_DIED = Outcome(Status.LOST, "its worker died", kind=Kind.MACHINE)
 
 
@@ -32,6 +33,7 @@ class Recorder:
         self._study, self._backlog, self._finished, self._sync = study, backlog, finished, sync
         self._health, self._observers = health, observers
         self.evidence = Evidence(study, finished, backlog)
+        self._crashes_in_a_row = 0
         self._reviewed: bool | None = None
         """With what `surprises` the runs were reviewed, since the last outcome."""
 
@@ -83,7 +85,7 @@ class Recorder:
             self._observers.say(f"{which} may have failed through the machine's fault, and will be run again.")
 
     def ready(self, *, may_test: bool = True) -> Iterator[Record]:
-        """The waiting runs that may start now. It adds a control run if doubted ones wait and nothing else is going."""
+        """The waiting runs that may start now. It adds a control run if doubted ones wait for a success in vain."""
         backlog, evidence = self._backlog, self.evidence
         doubted = [record for record in backlog.waiting.values() if is_doubted(record.outcome)]
         if not doubted:
@@ -93,7 +95,10 @@ class Recorder:
         held = {record.id for record in doubted if not evidence.may_repeat(record, others_are_going=others)}
         if evidence.failed_controls and evidence.can_test:
             held |= {record.id for record in backlog.waiting.values() if not under_way(record)}
-        if may_test and len(held) == len(backlog) and evidence.can_test:
+        # Under continuous dispatch something is always going, and an outage would use up the budget.
+        failing = bool(held) and self._crashes_in_a_row >= _CRASHES_TO_TEST_AT_ONCE
+        testing = any(record.is_control for record in (*backlog.waiting.values(), *backlog.running.values()))
+        if may_test and (len(held) == len(backlog) or failing) and not testing and evidence.can_test:
             self._add_control(doubted)
         return (
             record for record in list(backlog.waiting.values()) if record.id not in held and backlog.has_waited(record)
@@ -105,6 +110,7 @@ class Recorder:
             self._sync.add(record)
             record = self._finished.add(record)
             self.evidence.learn_from(record)
+            self._crashes_in_a_row = self._crashes_in_a_row + 1 if record.id in self._finished.crashes else 0
         return record
 
     def _as_lost(self, record: Record, kind: Kind) -> tuple[Record, Loss | None]:

@@ -183,3 +183,14 @@ def test_imported_runs_leave_and_come_back_with_their_simulator(tally_study, cli
     assert not study.run(runs=0, old_runs="set-aside").runs
     study.edit(simulator={"env": {}})
     assert [run.point["x"] for run in study.run(runs=0, old_runs="set-aside").runs] == [0.11, 0.33]
+
+
+def test_an_outage_does_not_use_up_the_budget_under_continuous_dispatch(tally_study):
+    study = tally_study(budget=200, dispatch="continuous", inputs={"x": {"low": 0.01, "high": 0.6}})
+    study.edit(cluster={"workers": 2, "retries": 1, "retry_delay": 0.05})
+    study.run(runs=10)
+    (study.tally / "fault").write_text("echo the token broker hung up; exit 1")
+    with pytest.raises(StudyError, match="the machine is at fault"):
+        study.run()
+    assert len(study.load().runs) < 60
+    assert study.load().summary().crashed == 0
