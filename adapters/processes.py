@@ -58,10 +58,23 @@ def has_children() -> bool:
 def end_descendants() -> None:
     """Ask every process below this one to end, so that it can return its licences, then make it."""
     grace = _GRACE_SECONDS
-    # Listing processes is slow on a busy node, and most runs leave none.
     while has_children():
-        end(psutil.Process().children(recursive=True), grace)
+        end(descendants(), grace)
         grace = 0.05
+
+
+def descendants() -> list[psutil.Process]:
+    """psutil reads every process of the machine, which takes minutes when a thousand runs do it at once."""
+    if not Path(f"/proc/self/task/{os.getpid()}/children").exists():
+        return psutil.Process().children(recursive=True)
+    found = [psutil.Process()]
+    for parent in found:
+        with suppress(OSError):
+            for listing in Path(f"/proc/{parent.pid}/task").glob("*/children"):
+                for pid in listing.read_text().split():
+                    with suppress(psutil.Error):
+                        found.append(psutil.Process(int(pid)))
+    return found[1:]
 
 
 def end_session(leader: int, begun: float) -> None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import psutil
 
+from shoalmap.adapters.processes import descendants
 from shoalmap.adapters.queues import current_job
 
 JOB_PROCESS = "SHOALMAP_JOB_PROCESS"
@@ -38,7 +39,7 @@ class JobWatch:
         """Pause or resume the processes below this one as the job is. False once the job has ended."""
         status = self._status()
         if (status == psutil.STATUS_STOPPED) != self.is_paused:
-            changing = self._paused or psutil.Process().children(recursive=True)
+            changing = self._paused or descendants()
             for process in changing:
                 with suppress(psutil.Error):
                     process.resume() if self._paused else process.suspend()

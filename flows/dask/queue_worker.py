@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import psutil
 
-from shoalmap.adapters.processes import OUTSIDE_SIGNALS, adopt_orphans
+from shoalmap.adapters.processes import OUTSIDE_SIGNALS, adopt_orphans, descendants
 from shoalmap.adapters.supervision.job_watch import JOB_PROCESS
 
 # Dask's own clean-up at exit can hang, and the job would then never end.
@@ -26,7 +26,7 @@ def _work() -> None:
     def end_job(*_: object) -> None:
         """Some queues signal only this process, and some lose track of the others if it ends first."""
         worker.kill()
-        for process in psutil.Process().children(recursive=True):
+        for process in descendants():
             with suppress(psutil.Error):
                 process.terminate()
 
