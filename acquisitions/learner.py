@@ -115,15 +115,18 @@ class Learner:
         """Replace the points that are being run and have not been told."""
         self._pending = list({tuple(point.values()): point for point in map(self._accept, points)}.values())
 
-    def ask(self, n: int = 1) -> list[Point]:
-        """`n` new points, which are pending until told. Fewer only if a finite space is used up or a search is over."""
+    def ask(self, n: int = 1, *, seconds: float = math.inf) -> list[Point]:
+        """`n` new points, which are pending until told. Fewer only if a finite space is used up or a search is over.
+
+        A map looks ahead for at most `seconds`, and spreads the remaining points along its doubtful border.
+        """
         if not isinstance(n, Integral) or not 0 <= n <= MAX_RUNS:
             raise StudyError(f"ask: found {n!r}. Ask for a whole number of points, from 0 to {MAX_RUNS:,}.")
         if not n:
             return []
         space = self.problem.space
         goal = self.goal  # First, since it may start the strategy afresh.
-        rows = self._strategy.choose(goal, space.encode(self._pending), n)
+        rows = self._strategy.choose(goal, space.encode(self._pending), n, seconds)
         points = space.decode(rows)
         if self.problem.start is not None:
             # Decoding would change the last digits of what the user typed.

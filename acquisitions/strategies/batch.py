@@ -1,5 +1,7 @@
 """Choose a batch greedily: each point is the best on average over a few imagined histories of those before it."""
 
+import math
+import time
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,15 +37,16 @@ class Batch:
         self._histories = [[Fantasy() for _ in self._conditions]]
         self._nodes = self._look(goal.nodes.nodes)
 
-    def choose(self, criterion: Criterion, pending: Array, count: int) -> Array:
-        """Up to `count` new points. There are fewer only if the candidates run out."""
+    def choose(self, criterion: Criterion, pending: Array, count: int, deadline: float = math.inf) -> Array:
+        """Up to `count` new points. There are fewer only if the candidates run out, or the monotonic clock does."""
         self._taken = np.vstack([self._taken, pending])
         candidates = self._look(self._candidates(self._settings.candidates + 4 * count))
         for row in pending[-self._settings.most_fantasies :]:
-            self._imagine(row, candidates)
+            if time.monotonic() < deadline:
+                self._imagine(row, candidates)
         fresh = np.ones(len(candidates.rows), bool)
         chosen: list[Array] = []
-        while len(chosen) < count and fresh.any():
+        while len(chosen) < count and fresh.any() and time.monotonic() < deadline:
             if chosen:
                 self._imagine(chosen[-1], candidates)
             scores = self._score(criterion, candidates)

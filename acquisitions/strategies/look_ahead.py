@@ -1,5 +1,6 @@
 """Points chosen by a criterion, from what their runs would teach about the feasible region."""
 
+import time
 from pkgutil import resolve_name
 
 import numpy as np
@@ -23,11 +24,17 @@ class LookAhead(Strategy):
             return request.pending[:0]
         name, nodes, chosen = self.criterion or self.problem.strategy, request.goal.nodes, self.audits(request, count)
         criterion = resolve_name(f"shoalmap.acquisitions.criteria.{name}:{name}")
+        deadline, most = time.monotonic() + request.seconds, self.settings.look_ahead.most_fantasies
         while len(chosen) < count and nodes.error > 1e-9 and nodes.probability.max() > 1e-9:
+            if time.monotonic() >= deadline:
+                # The rest are spread where there is doubt, which takes no time.
+                left = count - len(chosen)
+                doubtful = request.random.permutation(nodes.nodes)[: 2 * left]  # More would favour outliers.
+                return np.vstack([chosen, farthest(doubtful, np.vstack([request.taken, chosen]), left)])
             pending = np.vstack([request.pending, chosen])
             batch = Batch(request.goal, request.models.random(1, len(pending)))
-            more = batch.choose(criterion, pending, min(count - len(chosen), self.settings.look_ahead.most_fantasies))
-            if not len(more):
+            more = batch.choose(criterion, pending, min(count - len(chosen), most), deadline)
+            if not len(more) and time.monotonic() < deadline:
                 break
             chosen = np.vstack([chosen, more])
         return chosen

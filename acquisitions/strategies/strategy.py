@@ -1,5 +1,6 @@
 """What every strategy has: the start, then a first design, then its own proposals, and last the largest gaps."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +25,8 @@ class Request:
     count: int
     random: np.random.Generator
     """Seeded by the study and its runs, so that a resumed study draws the same numbers."""
+    seconds: float = math.inf
+    """After this long, a slow strategy should choose the rest in a quicker way."""
 
     @property
     def data(self) -> Dataset:
@@ -66,10 +69,10 @@ class Strategy(ABC):
         """Why more runs are of no use, once that is so."""
         return None
 
-    def choose(self, goal: Goal, pending: Array, count: int) -> Array:
+    def choose(self, goal: Goal, pending: Array, count: int, seconds: float = math.inf) -> Array:
         """`count` new rows, or as many as a finite space has left."""
         random = np.random.default_rng([self.problem.seed, len(goal.data.pooled), len(pending)])
-        request = Request(goal, pending, count, random)
+        request = Request(goal, pending, count, random, seconds)
         for source in (self._start, self.first_design, self._checks, self._proposals, self._gaps):
             if request.count:
                 request = request.after(source(request))

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Integral, Real
+from statistics import fmean
 
 from shoalmap.flows.dask.dispatch import Dispatcher
 from shoalmap.flows.loop.assessment import state_of
@@ -22,6 +23,9 @@ _SAVE_SECONDS = 10.0
 _CANCEL_SECONDS = 5.0
 # While runs are going, looking for outages may take this share of the time.
 _REVIEWING_SHARE = 0.05
+# Under continuous dispatch, looking ahead may take this share of a run's time.
+_CHOOSING_SHARE = 0.03
+_LEAST_CHOOSING_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class StudyLoop:
         self._deadline = time.monotonic() + 3600 * (math.inf if allowance.hours is None else allowance.hours)
         self._stint = Stint(time.time(), time.time())
         self._dispatcher: Dispatcher | None = None
-        self._next_review = 0.0
+        self._next_review = self._last_choice = 0.0
         self._forecast = EndForecast(study.finished, self._stint.started, self._deadline)
 
     def run(self) -> None:
@@ -124,12 +128,27 @@ class StudyLoop:
             return
         # The workers start while the first points are chosen.
         free = self._cluster().capacity - len(self._backlog)
-        wanted = keys.batch_size if in_rounds else math.ceil(free / keys.replicates)
-        if wanted > 0:
+        if in_rounds or free > 0:
+            if self._backlog.waiting:
+                self._launch()  # What has been chosen need not wait for the rest.
+            wanted, seconds = (keys.batch_size, math.inf) if in_rounds else self._paced(free)
             since = time.time()
             with self._stop.anywhere():
-                study.propose(wanted)
-            self._stint = replace(self._stint, choosing_seconds=self._stint.choosing_seconds + time.time() - since)
+                study.propose(wanted, seconds)
+            self._last_choice = time.time() - since
+            self._stint = replace(self._stint, choosing_seconds=self._stint.choosing_seconds + self._last_choice)
+
+    def _paced(self, free: int) -> tuple[int, float]:
+        """How many points to choose for `free` slots, and in what time, so that choosing keeps up with the workers.
+
+        Slots stand idle meanwhile, so each pause is kept short beside a run, and spare points make the pauses rare.
+        """
+        study, capacity = self._study, self._cluster().capacity
+        lengths = [record.outcome.seconds for record in study.finished.in_order() if record.outcome.seconds]
+        length = fmean(lengths) if lengths else math.inf
+        spare = int(capacity * min(3 * self._last_choice / length, 1))
+        seconds = max(_CHOOSING_SHARE * length, _LEAST_CHOOSING_SECONDS)
+        return math.ceil((free + spare) / study.file.study.replicates), seconds
 
     def _launch(self) -> None:
         backlog = self._backlog

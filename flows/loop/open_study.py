@@ -1,5 +1,6 @@
 """A study whose ledger this process holds. The loop and the Prefect tasks both carry it forward through this."""
 
+import math
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -81,16 +82,15 @@ class OpenStudy:
         at_a_loss = self._nothing_to_choose_at == len(self.finished)
         return self.affordable > 0 and not (self.fault or self._answered or at_a_loss)
 
-    def propose(self, wanted: int) -> list[Record]:
+    def propose(self, wanted: int, seconds: float = math.inf) -> list[Record]:
         """Choose `wanted` points, or the whole first design, and add their runs to the backlog."""
         self.health.check_success()
         learner = self.sync.learner
         learner.set_pending(self.backlog.points())
         self._answered = learner.stop_reason()
         designed = self._points - len(self.sync.passed_over) // self.file.study.replicates
-        points = (
-            [] if self._answered else learner.ask(min(max(wanted, learner.first_round - designed), self.affordable))
-        )
+        count = min(max(wanted, learner.first_round - designed), self.affordable)
+        points = [] if self._answered else learner.ask(count, seconds=seconds)
         if not points:
             self._nothing_to_choose_at = len(self.finished)
             return []

@@ -5,8 +5,10 @@ import sys
 import time
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from shoalmap import Learner
 from shoalmap.adapters.queues import Ending, JobState, Phase
 from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.flows.dask import probe
@@ -98,3 +100,12 @@ def test_a_programs_loggers_are_left_alone_and_hear_only_its_own_dask(tally_stud
     study = tally_study(cluster={"workers": 1})
     done = subprocess.run([sys.executable, "-c", LOGGING_PROGRAM, study.path], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "their own\n")
+
+
+def test_a_map_with_no_time_to_look_ahead_spreads_its_points_along_the_border():
+    learner = Learner(inputs={name: {"low": 0, "high": 1} for name in "xy"}, initial=30)
+    for point in learner.ask(30):
+        learner.tell(point, {} if point["x"] + point["y"] < 1 else None)
+    rows = np.array([list(point.values()) for point in learner.ask(40, seconds=0)])
+    assert np.median(abs(rows.sum(axis=1) - 1)) < 0.1  # Of points spread over the square, it is 0.29.
+    assert np.histogram(rows[:, 0], 5, (0, 1))[0].min() >= 4
