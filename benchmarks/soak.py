@@ -1,9 +1,10 @@
 """Kill workers, the scheduler and the driver at random, and hold the ledger against the simulator's own tally.
 
-python -m benchmarks.soak [--runs 500] [--kills 60] [--outages 10] [--seed 0]
+python -m benchmarks.soak [--runs 500] [--kills 60] [--outages 10] [--seed 0] [--local-locks]
 
 In an outage every run that starts fails, in words made up for it. Half of the real crashes happen under mpirun, which
-ends the other rank itself.
+ends the other rank itself. With --local-locks, which needs root and bindfs, each worker has a node of its own whose
+locks reach no other, and the driver has one of two. After each outage a second driver tries to start on the other.
 """
 
 import argparse
@@ -15,11 +16,12 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import shoalmap
+from benchmarks.nodes import node_with_local_locks
 from benchmarks.tally import SHOALMAP, TallyStudy, free_port, wait_until
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.outcome import Kind
@@ -54,12 +56,14 @@ class Tally:
     """Crashes that were run again to confirm them."""
     false_labels: int
     processes_left: int
+    second_drivers: Counter[str]
+    """How many were refused, and how many let in."""
 
 
 class _Cast:
     """A driver, a scheduler and two workers, each started again whenever it is found dead."""
 
-    def __init__(self, study: TallyStudy, port: int) -> None:
+    def __init__(self, study: TallyStudy, port: int, nodes: dict[str, list[str]]) -> None:
         dask = [sys.executable, "-m", "distributed.cli.dask_"]
         private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         worker = [*dask[:2], f"{dask[2]}worker", f"127.0.0.1:{port}", *private, "--no-nanny", "--nthreads", "2"]
@@ -69,7 +73,8 @@ class _Cast:
             "worker 2": worker,
             "driver": [*SHOALMAP, "run", str(study.path), "--untracked"],
         }
-        self._study = study
+        self._study, self._nodes, self._drivers = study, nodes, 0
+        self.second_drivers = Counter[str]()
         self.alive: dict[str, subprocess.Popen[bytes]] = {}
 
     def revive(self) -> bool:
@@ -78,9 +83,23 @@ class _Cast:
             if name == "driver" and name in self.alive and self.alive[name].poll() == 0:
                 return False
             if name not in self.alive or self.alive[name].poll() is not None:
+                self._drivers += name == "driver"
+                node = self._login(0) if name == "driver" else self._nodes.get(name.replace(" ", ""), [])
                 with (self._study.tally / f"{name}.log").open("ab") as log:
-                    self.alive[name] = subprocess.Popen(command, env=self._study.env, stdout=log, stderr=log)
+                    self.alive[name] = subprocess.Popen([*node, *command], env=self._study.env, stdout=log, stderr=log)
         return True
+
+    def _login(self, offset: int) -> list[str]:
+        """Every second driver moves to the other login node."""
+        return self._nodes.get(f"login{(self._drivers // 2 + offset) % 2}", [])
+
+    def try_second_driver(self) -> None:
+        """Runs are held meanwhile, so that the first cannot finish."""
+        (self._study.tally / "hold").touch()
+        command = ["timeout", "60", *self._login(1), *self._commands["driver"]]
+        done = subprocess.run(command, env=self._study.env, capture_output=True, text=True, check=False)
+        self.second_drivers["refused" if "is in use" in done.stderr else "let in"] += 1
+        (self._study.tally / "hold").unlink()
 
     def kill(self, name: str) -> None:
         self.alive[name].kill()
@@ -97,13 +116,16 @@ def _outage(study: TallyStudy, cast: _Cast, dice: random.Random) -> None:
     (study.tally / "outage").unlink()
 
 
-def soak(folder: Path, runs: int, kills: int, outages: int, seed: int) -> Tally:
+def soak(folder: Path, runs: int, kills: int, outages: int, seed: int, local_locks: bool = False) -> Tally:
     port = free_port()
     cluster = {"address": f"tcp://127.0.0.1:{port}", "retry_delay": 0.1}
     study = TallyStudy(
         folder, "{{ 0.2 + seed % 100 / 100 }}", budget=runs, batch=2 * _SLOTS, cluster=cluster, seed=seed
     )
-    dice, cast, killed = random.Random(seed), _Cast(study, port), Counter[str]()
+    mounts = ExitStack()
+    names = ("worker1", "worker2", "login0", "login1") if local_locks else ()
+    nodes = {name: mounts.enter_context(node_with_local_locks(name, folder, study.folder)) for name in names}
+    dice, cast, killed = random.Random(seed), _Cast(study, port, nodes), Counter[str]()
     # Each kill waits for a given run to start, so that all fall while simulations are in flight.
     moments = sorted(dice.sample(range(1, runs - 2 * _SLOTS), kills + outages))
     victims = [*itertools.islice(itertools.cycle(_VICTIMS), kills), *["outage"] * outages]
@@ -115,6 +137,8 @@ def soak(folder: Path, runs: int, kills: int, outages: int, seed: int) -> Tally:
             time.sleep(dice.uniform(0, 0.5))
             if victim == "outage":
                 _outage(study, cast, dice)
+                if local_locks and cast.revive():
+                    cast.try_second_driver()
                 killed[victim] += 1
             elif cast.revive():
                 cast.kill(f"worker {dice.choice('12')}" if victim == "worker" else victim)
@@ -127,6 +151,7 @@ def soak(folder: Path, runs: int, kills: int, outages: int, seed: int) -> Tally:
         left = len(study.processes())
     finally:
         study.kill_all()
+        mounts.close()
     results = shoalmap.load(study.path)
     recorded = [run for run in results.runs if run.outcome.is_result]
     with Ledger.reading(study.results) as ledger:
@@ -144,6 +169,7 @@ def soak(folder: Path, runs: int, kills: int, outages: int, seed: int) -> Tally:
         confirmations=sum(finished[run.seed] - 1 for run in recorded if run.id in crashed),
         false_labels=sum((run.outcome.status == "crashed") != (run.point["x"] >= 0.7) for run in recorded),
         processes_left=left,
+        second_drivers=cast.second_drivers,
     )
 
 
@@ -151,5 +177,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"runs": 500, "kills": 60, "outages": 10, "seed": 0}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--local-locks", action="store_true")
     with tempfile.TemporaryDirectory() as scratch:
         print(soak(Path(scratch), **vars(parser.parse_args())))

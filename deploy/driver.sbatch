@@ -10,7 +10,4 @@
 # Make this longer than one simulation. Submitting the script again resumes the study.
 #SBATCH --signal=B:INT@3600
 
-# The workers' jobs would otherwise take this job's sizes for their own.
-unset "${!SLURM_MEM_@}" SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK
-
 exec shoalmap run "$@"

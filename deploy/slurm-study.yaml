@@ -1,4 +1,5 @@
 # A study whose runs are SLURM jobs. Put your own inputs, simulator and limits in place of the beam's.
+# `shoalmap check slurm-study.yaml --cluster` tries one run through the queue.
 name: beam on slurm
 inputs:
   breadth: {low: 0.01, high: 0.05, unit: m}
@@ -6,6 +7,7 @@ inputs:
 simulator:
   python: shoalmap.examples.beam.beam:beam
   cores: 1        # for each run
+  # gpus: 1       # for each run
   timeout: 20 min
 limits:
   area: {max: 0.0025}
@@ -15,6 +17,7 @@ dispatch: continuous
 cluster:
   class: dask_jobqueue.SLURMCluster
   workers: 4      # runs at once
+  # nodes: 2      # for each job, if one MPI run must span several
   options:
     cores: 2      # for each job, so two jobs here
     memory: 2 GB

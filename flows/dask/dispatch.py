@@ -76,7 +76,7 @@ class Dispatcher:
     def place(self, preferred_host: str, avoid: str = "") -> Worker | None:
         """A worker with a free slot and the time for a run. It is on the host `avoid` only if no other is free."""
         return min(
-            (worker for worker in self._workers.values() if worker.is_free and worker.has_time_for(self._need)),
+            (worker for worker in self._workers.values() if worker.is_free and self._has_time(worker)),
             key=lambda worker: (worker.host == avoid, worker.host != preferred_host, len(worker.runs)),
             default=None,
         )
@@ -138,11 +138,13 @@ class Dispatcher:
         slots = sum(worker.slots for worker in self._workers.values())
         return min(slots, self._pool.limit or slots)
 
-    @property
-    def _need(self) -> float:
-        """The seconds to allow for a run. Quick crashes say nothing about that, so they count only after a success."""
+    def _has_time(self, worker: Worker) -> bool:
+        """Quick crashes say nothing about a run's length, so until one has succeeded it may take all its timeout."""
         timeout = self._setup.keys.timeout
-        return min(1.25 * self._longest, timeout or math.inf) if self._longest else timeout or 0.0
+        if self._longest:
+            return worker.has_time_for(min(1.25 * self._longest, timeout or math.inf))
+        no_better_will_come = not self._pool.starts_workers and (timeout or 0.0) > worker.life
+        return no_better_will_come or worker.has_time_for(timeout or 0.0)
 
     def _survey(self) -> None:
         now = time.monotonic()
@@ -159,7 +161,7 @@ class Dispatcher:
             if worker := self._workers.get(address) or self._admission.admit(self._client, address, facts):
                 self._workers[address] = worker
                 worker.note_report(facts["last_seen"], min(interval, 2.0))
-                worker.is_spent = not worker.has_time_for(self._need)
+                worker.is_spent = not self._has_time(worker)
         self.most_slots = max(self.most_slots, self._slots)
         if self._sent or any(worker.is_free for worker in self._workers.values()):
             self._last_with_workers = now

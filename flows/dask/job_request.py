@@ -76,7 +76,8 @@ class JobRequest:
             self.options["resource_spec"] = f"select={nodes}:ncpus={cores}:mpiprocs={cores}:mem={megabytes}mb"
         if self.queue == "sge":
             # A queue's own shell, often csh, would otherwise take the place of the script's first line.
-            self._add("job_extra_directives", f"-S {self._option('shebang').split()[-1].removeprefix('#!')}")
+            shell = re.sub(r"^#! *(/usr/bin/env +)?", "", self._option("shebang")).split()[0]
+            self._add("job_extra_directives", f"-S {Path('/bin', shell)}")
         if nodes == 1 or self.queue == "pbs":
             return
         if self.queue == "slurm":

@@ -8,6 +8,7 @@ from importlib import import_module
 
 # Dask's coroutines inherit this from the thread that starts them, so the program's own Dask work is not affected.
 _IS_OURS = ContextVar("shoalmap_dask", default=False)
+_LIBRARIES = ("distributed", "tornado", "asyncio")
 
 
 def import_dask() -> None:
@@ -25,7 +26,7 @@ def unlogged() -> Iterator[None]:
     def is_theirs(_: logging.LogRecord) -> bool:
         return not _IS_OURS.get()
 
-    names = [name for name in list(logging.root.manager.loggerDict) if name.startswith(("distributed", "tornado"))]
+    names = [name for name in list(logging.root.manager.loggerDict) if name.startswith(_LIBRARIES)]
     for name in names:
         logging.getLogger(name).addFilter(is_theirs)
     token = _IS_OURS.set(True)

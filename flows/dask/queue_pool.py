@@ -155,7 +155,8 @@ class QueuePool(ClassPool):
         own = re.compile(rf"(?<!\d){re.escape(job.handle.job_id)}(?!\d)")
         logs = [path for path in (self._file.results / "jobs").iterdir() if own.search(path.name)]
         log = "".join(path.read_text(errors="replace")[-2000:] for path in sorted(logs)).strip()
-        if self._failed_starts > 2 * len(self._jobs) + 3 or "No module named" in log:
+        accepted = sum(bool(other.handle.job_id) for other in self._jobs.values())
+        if self._failed_starts > 2 * accepted + 3 or "No module named" in log:
             raise self._file.fault(
                 f"cluster: job {job.handle.job_id} {job.state.ending or 'ended'} before its worker came. "
                 + (f"Its log:\n{log}" if log else f"It left no log in {self._options['log_directory']}.")

@@ -83,6 +83,7 @@ def _claim(results: Path) -> Path:
         own.write_text(f"{who}, since {time.strftime('%Y-%m-%d %H:%M:%S')}")
         # Of two that come at once, at least one sees the other and steps back.
         if _claims(results) == [own]:
+            names_in(results)  # NFS then forgets what it did not find here before, such as a killed writer's journal.
             return own
         own.unlink(missing_ok=True)
         time.sleep(random.random())

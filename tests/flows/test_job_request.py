@@ -43,6 +43,7 @@ def ask(tally_study, tmp_path, monkeypatch):
         ("LSF", "01:30:00", 5400, "-W 01:30\n"),
         ("SGE", "1::1", 3601, "h_rt=1::1"),
         ("SGE", "90 min", 5400, "h_rt=01:30:00"),
+        ("SGE", 60, 60, "-S /bin/bash\n"),
     ],
 )
 def test_walltimes(ask, queue, given, seconds, line):

@@ -122,3 +122,18 @@ def test_check_sends_one_run_through_the_queue_with_gpus_of_its_own(on_slurm, sl
         assert words in study.said()
     assert not slurm.jobs()
     assert not study.load().runs
+
+
+def test_a_run_whose_other_node_fails_is_lost(on_slurm, slurm):
+    options = {"job_extra_directives": ["--no-requeue"]}
+    study = on_slurm(workers=1, budget=1, initial=1, batch=1, options=options, cluster={"nodes": 2})
+    study.hold()
+    driver = study.start("--untracked")
+    wait_until(lambda: study.seeds("started"))
+    for state in ("down", "resume"):
+        slurm("scontrol", "update", "nodename=node2", f"state={state}", "reason=test", check=True)
+    wait_until(lambda: study.seeds("started").total() == 2)
+    study.release()
+    assert driver.wait(200) == 0, study.said()
+    study.assert_exact(1)
+    assert study.load().summary().losses_by_cause == {"its job lost a node": 1}

@@ -9,6 +9,7 @@ import sys
 import pytest
 from distributed import LocalCluster
 
+from benchmarks.soak import soak
 from benchmarks.tally import wait_until
 from shoalmap import StudyError
 
@@ -130,3 +131,11 @@ def test_a_worker_that_cannot_write_the_results_is_refused_before_any_run(with_w
     with pytest.raises(StudyError, match=r"could be lost or repeated .* cannot be written and locked there"):
         study.run()
     assert not study.seeds("started")
+
+
+def test_a_short_soak_with_locks_that_are_local_to_each_node(tmp_path, needs):
+    """It kills a worker, the scheduler and the driver, which comes back on another node."""
+    needs("mpirun", "bindfs", "unshare", root=True)
+    tally = soak(tmp_path, runs=32, kills=3, outages=1, seed=1, local_locks=True)
+    assert (tally.recorded, tally.lost, tally.twice, tally.false_labels, tally.processes_left) == (32, 0, 0, 0, 0)
+    assert tally.second_drivers == {"refused": 1}
