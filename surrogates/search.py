@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from shoalmap.surrogates.arrays import Array
 from shoalmap.surrogates.kernels import DEGREE
 from shoalmap.surrogates.posterior import Posterior
 
-FISHER_DRAWS = 32
+FISHER_DRAWS = (32, 64, 128, 256)
 REACH = 5.0
 """How many prior deviations the search may go from the centre."""
 OFF = (0.0, 0.0)
@@ -113,9 +114,14 @@ def occam_cost(model: Model, basis: Array) -> float:
     """
     if not basis.size:
         return 0.0
-    gradients = np.array(list(map(model.gradient, model.posterior.simulated_sensitivities(FISHER_DRAWS)))) @ basis
-    spreads = np.linalg.svd(gradients - gradients.mean(axis=0), compute_uv=False)
-    return 0.5 * float(np.log1p(spreads**2 / (FISHER_DRAWS - 1)).sum())
+    simulated, gradients = model.posterior.simulated_sensitivities(FISHER_DRAWS[-1]), []
+    for draws in FISHER_DRAWS:
+        gradients += [model.gradient(one) @ basis for one in islice(simulated, draws - len(gradients))]
+        information = np.linalg.svd(gradients - np.mean(gradients, axis=0), compute_uv=False) ** 2 / (draws - 1)
+        # So many draws can show only so many narrowed directions. If they show nearly that many, there are more.
+        if (information > 1).sum() < 2 * draws / 3:
+            break
+    return 0.5 * float(np.log1p(information).sum())
 
 
 def fit_map(fit_at: Callable[[Array], ModelT], prior: Prior, start: Array | None, steps: int) -> MapFit[ModelT]:

@@ -145,7 +145,7 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
             typical = float(np.median(np.abs(values.means - centre)))
             width = typical + min(0.05 * scale_of(values.means), 5 * typical or np.inf)
             choices.append((Warp("asinh", centre, width), None, -3.0))
-            if one_signed(np.append(values.means, levels)):
+            if one_signed(np.append(values.means, levels)) and not _collapses(values.means, levels):
                 log = Warp("log", 0.0, float(np.median(values.means)))
                 choices.append((log, None, -1.0))
                 if self.origins is not None and not np.isnan(self.origins).all():
@@ -188,6 +188,14 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
 
 def _score(fit: MapFit[ValueModel]) -> float:
     return fit.log_posterior + fit.model.form.log_odds
+
+
+def _collapses(values: Array, levels: Array) -> bool:
+    """Whether some values are as good as zero, like the yield of a dead flame. A log would attend to those alone."""
+    if not len(levels):
+        return False
+    decades, limits = np.log10(np.abs(values)), np.log10(np.abs(levels))
+    return bool(limits.min() - decades.min() > 6 + max(decades.max() - limits.max(), 0))
 
 
 def _fit_noise(rows: Array, scatter: Array, freedom: Array) -> ValueModel:

@@ -72,3 +72,14 @@ def test_networks_learn_from_runs_that_come_after_the_search():
 def test_an_exact_formula_leaves_no_weight_for_networks():
     rows = uniform(50)
     assert not networks_of(GPRegressor(levels=[0.5]).fit(rows, rows[:, 0] * rows[:, 1] + rows[:, 2] ** 2))
+
+
+def test_an_output_that_collapses_toward_zero_is_not_logged():
+    def burnt(rows):
+        lit = rows[:, 0] + 0.3 * rows[:, 1] > 0.35
+        return np.where(lit, 1 - 0.2 * np.exp(-rows @ [2.0, 1.0, -1.0]), 1e-14 * (1 + rows[:, 2]))
+
+    rows, new = uniform(70), uniform(2000, 1)
+    model = GPRegressor(levels=[0.9]).fit(rows, burnt(rows))
+    assert all(one.warp.kind != "log" for one in model.models_)
+    assert np.mean((model.probability_within(new, 0.9, np.inf) > 0.5) != (burnt(new) >= 0.9)) < 0.1

@@ -33,3 +33,12 @@ def test_stacking_finds_the_share_of_values_that_each_model_explains(share):
     random = np.random.default_rng(0)
     values = random.normal(size=1000) + 3 * (random.random(1000) < share)
     assert stacking_share(norm.logpdf(values), norm.logpdf(values, 3)) == pytest.approx(share, abs=0.04)
+
+
+def test_the_occam_cost_counts_every_one_of_many_hyperparameters():
+    rows = np.random.default_rng(0).random((150, 20))
+    values = Values(rows, rows[:, 0], np.ones(150), np.zeros(150))
+    prior = Prior.join(Prior.log_normal(*[(1, 0)] * 20, (1e-9, 0), *[(1, 4)] * 81), Prior.log_normal((1e-6, 0), (1, 0)))
+    fit = fit_map(partial(ValueModel, ValueForm(Family(MATERN), Warp()), values, expand(rows)), prior, None, 0)
+    # Each of 81 terms is seen exactly, and one normal value holds information of 1/2 on its log variance.
+    assert fit.occam_cost == pytest.approx(81 * 0.5 * np.log(1 + 4**2 / 2), rel=0.15)
