@@ -25,7 +25,7 @@ def safe_box(goal: Goal, confidence: float, around: Mapping[str, Any] | None) ->
         raise StudyError("a box needs an input that is chosen, and every input here is uncertain.")
     designs = _Designs(goal, confidence)
     wanted = None if around is None else designs.accept(around)
-    if not goal.data.met.any():
+    if not goal.data.ran.any():
         return None
     starts = designs.starts() if wanted is None else [wanted] if designs.are_safe(pd.DataFrame([wanted]))[0] else []
     if not starts:

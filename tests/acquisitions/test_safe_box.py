@@ -74,6 +74,12 @@ def test_there_is_none_while_nothing_is_safe():
     assert taught(lambda x, y: 2 + x, runs=8).safe_box() is None
 
 
+def test_a_region_that_no_run_has_hit_may_still_have_a_box():
+    learner = taught(lambda x, y: 0.95 + x + y, runs=16)
+    assert not learner.history.met.any()
+    assert learner.safe_box() == dict.fromkeys("xy", (0, pytest.approx(0.025, abs=0.003)))
+
+
 def test_every_kind_of_input_and_the_rules():
     inputs = {
         "size": {"low": 0.01, "high": 100, "log": True},
