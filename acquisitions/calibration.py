@@ -1,4 +1,4 @@
-"""The models' probabilities, widened as far as their forecasts of later runs proved too sure.
+"""The models' probabilities, corrected by how their forecasts of later runs turned out.
 
 Everything that users are told passes through here. Strategies choose points from the models as they are.
 """
@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 from shoalmap.acquisitions.crash_odds import CrashOdds
 from shoalmap.acquisitions.forecasts import Forecasts
 from shoalmap.acquisitions.models import Models
+from shoalmap.acquisitions.outputs import narrowed
 from shoalmap.surrogates.arrays import Array, Mask, chunks
 
 SAME_POINT = 1e-5
@@ -80,6 +81,14 @@ class Calibration:
         return MapError(expected, min(float(np.minimum(known, 1 - known).sum() / feasible), expected))
 
     @cached_property
+    def cautious_error(self) -> float:
+        """The expected error with nothing narrowed. Stopping rests on it, since narrowing can overshoot."""
+        if self.limit_widening >= 1:
+            return self.error.expected
+        chance = np.concatenate([self._chances(part, 1.0)[1] for part in chunks(self._sample())])
+        return float(np.minimum(chance, 1 - chance).sum() / max(chance.sum(), 1e-300))
+
+    @cached_property
     def crash_odds(self) -> CrashOdds | None:
         """None until runs have both crashed and succeeded."""
         ran, settings = self._models.data.ran, self._settings
@@ -92,7 +101,7 @@ class Calibration:
 
     @cached_property
     def limit_widening(self) -> float:
-        """How many times larger the earlier map's error was, as today's map judges it, than it claimed.
+        """The earlier map's error, as today's map judges it, over what it claimed. Below 1, it was too timid.
 
         Later runs crowd along the border, so their own misses say little of the volume misjudged. Today's map spreads
         what they showed over the space.
@@ -103,12 +112,20 @@ class Calibration:
         rows = self._sample()
         runs = models.success(rows)[0]
         before, now = (
-            np.concatenate([self._within_limits(one, part) for part in chunks(rows)])
-            for one in (self.forecasts.earlier, models)
+            np.hstack([self._limits(one, part) for part in chunks(rows)]) for one in (self.forecasts.earlier, models)
         )
-        found, claimed = runs @ np.where(before > 0.5, 1 - now, now), runs @ np.minimum(before, 1 - before)
-        # The added rows keep a handful of doubtful ones from deciding it.
-        return float(np.clip((found + 3) / (claimed + 3), 1.0, settings.most_widening))
+
+        def excess(factor: float) -> float:
+            then, today = (narrowed(each, factor).prod(axis=0) for each in (before, now))
+            found, claimed = runs @ np.where(then > 0.5, 1 - today, today), runs @ np.minimum(then, 1 - then)
+            # The added rows keep a handful of doubtful ones from deciding it.
+            return float((found + 3) / (claimed + 3))
+
+        if (ratio := excess(1.0)) >= 1:
+            return min(ratio, settings.most_widening)
+        # A timid map of today finds fault where there is none, so both are narrowed until they agree.
+        factors = np.geomspace(1, 1 / settings.most_widening, 12)
+        return float(next((factor for factor in factors if excess(factor) >= 1), factors[-1]))
 
     def output_widening(self, name: str) -> float:
         """The factor on an output's deviation that would have put 95% of later values within two."""
@@ -118,7 +135,7 @@ class Calibration:
     def _noise(self, models: Models, name: str) -> float:
         return models.typical_noise(name) if self._by_run else 0.0
 
-    def _chances(self, rows: Array) -> Array:
+    def _chances(self, rows: Array, least_widening: float = 0.0) -> Array:
         """The fields of `Chances`, from the models alone."""
         models, odds, by_run = self._models, self.crash_odds, self._by_run
         p_runs, reliable = models.success(rows)
@@ -131,10 +148,12 @@ class Calibration:
             assured = np.minimum(assured, one_run)
         if not models.data.ran.any():
             return np.array([p_runs, p_feasible * 0.5 ** len(models.problem.limits), np.zeros(len(rows))])
+        widening = max(self.limit_widening, least_widening)
+        cautious = self._settings.safety * max(widening, np.sqrt(widening))
         for name, bounds in models.bounds.items():
-            posterior, widening = models.output_at(name, rows), self.limit_widening
+            posterior = models.output_at(name, rows)
             p_feasible = p_feasible * posterior.within(*bounds, widening, self._noise(models, name))
-            assured = assured * posterior.within(*bounds, self._settings.safety * widening, float(single))
+            assured = assured * posterior.within(*bounds, cautious, float(single))
         return np.array([p_runs, p_feasible, assured])
 
     def _if_known(self, rows: Array) -> Array:
@@ -145,11 +164,11 @@ class Calibration:
             chance *= models.output_at(name, rows).within_if_known(*bounds, models.typical_noise(name))
         return chance
 
-    def _within_limits(self, models: Models, rows: Array) -> Array:
-        """As `models` have it, unwidened."""
+    def _limits(self, models: Models, rows: Array) -> Array:
+        """A row of chances for each limit, as `models` have them."""
         limits = self._models.bounds.items()
         each = [models.output_at(name, rows).within(*bounds, 1.0, self._noise(models, name)) for name, bounds in limits]
-        return np.prod(each, axis=0)
+        return np.array(each)
 
     @cached_property
     def _failed_points(self) -> tuple[Array, Array, Array]:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from shoalmap.surrogates.arrays import Array
 
@@ -26,7 +26,14 @@ class OutputPosterior:
         return self._regressor.weights_ @ self._each_below(level, widening, noise)
 
     def within(self, lower: float, upper: float, widening: float = 1.0, noise: float = 0.0) -> Array:
-        return np.clip(self.below(upper, widening, noise) - self.below(lower, widening, noise), 0.0, 1.0)
+        """A `widening` below 1 also narrows the hypotheses' disagreement, but never past what noise leaves."""
+        wider = max(widening, 1.0)
+        chance = np.clip(self.below(upper, wider, noise) - self.below(lower, wider, noise), 0.0, 1.0)
+        if widening >= 1:
+            return chance
+        known = self.within_if_known(lower, upper, noise)
+        luck = np.minimum(np.minimum(known, 1 - known), np.minimum(chance, 1 - chance))
+        return np.clip(narrowed(chance, widening), luck, 1 - luck)
 
     def within_if_known(self, lower: float, upper: float, noise: float) -> Array:
         """The same if the mean were known exactly, so that only noise is left."""
@@ -39,6 +46,10 @@ class OutputPosterior:
             for model, (mean, sd, of_a_run) in zip(self._regressor.models_, self._moments, strict=True)
         ]
         return ndtr(scores)
+
+
+def narrowed(chance: Array, factor: float) -> Array:
+    return ndtr(ndtri(chance) / factor)
 
 
 def without_doubt(chances: Array, weights: Array) -> Array:

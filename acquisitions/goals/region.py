@@ -101,7 +101,7 @@ class RegionGoal(Goal):
         if not target or len(data.pooled) < fewest or (self.estimated_error() or np.inf) > target:
             return False
         first = data.take(np.arange(int(self.settings.settled_share * len(data))))
-        if not first.met.any() or first.met.all():
+        if self.calibration.cautious_error > target or not first.met.any() or first.met.all():
             return False
         before = Models(first, self.settings, {}).feasibility.probability(self.nodes.uniform)
         now = self.nodes.probability
@@ -133,7 +133,7 @@ class RegionGoal(Goal):
         """Whether the error is above the target when their rate of crashes is taken for the part that is chance."""
         if self.data.ran.all() or self._tests.all():
             return False
-        return bool(self.calibration.error.expected - self._floor + (~self._tests).mean() > self._target)
+        return bool(self.calibration.cautious_error - self._floor + (~self._tests).mean() > self._target)
 
     def _doubts(self) -> Iterator[str]:
         if (points := len(self.data.pooled)) < 10 + 5 * self.problem.space.dimension:

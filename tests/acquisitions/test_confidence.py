@@ -84,6 +84,16 @@ def test_models_that_later_runs_proved_too_sure_are_widened():
     assert surprised.limit_widening > 2 and surprised.output_widening("z") > 2
 
 
+def test_a_timid_model_is_narrowed_but_not_past_its_noise():
+    models = told(noisy_load(np.random.default_rng(0)), 40, limits={"load": {"max": 1}}).goal.models
+    posterior = models.output_at("load", FRESH.to_numpy())
+    exact = [posterior.within(-np.inf, 1, factor) for factor in (1, 0.5)]
+    assert ((exact[0] > 0.5) == (exact[1] > 0.5)).all()
+    doubt, noisy = (lambda p: np.minimum(p, 1 - p).mean()), posterior.within(-np.inf, 1, 0.34, 1.0)
+    assert doubt(exact[1]) == pytest.approx(doubt(exact[0]) / 2, rel=0.2)
+    assert doubt(noisy) > 0.9 * doubt(posterior.within_if_known(-np.inf, 1, 1.0)) > 0.04
+
+
 @pytest.mark.parametrize("rate", [1, 0.88])
 def test_the_odds_of_a_sure_success_follow_the_outcomes(rate):
     ran, sure = np.arange(300) < 300 * rate, np.full(300, 1 - 1e-9)
