@@ -1,0 +1,1 @@
+"""Trade-offs under crashes, against peers."""
