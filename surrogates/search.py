@@ -114,10 +114,13 @@ def occam_cost(model: Model, basis: Array) -> float:
     """
     if not basis.size:
         return 0.0
-    simulated, gradients = model.posterior.simulated_sensitivities(FISHER_DRAWS[-1]), []
+    simulated = model.posterior.simulated_sensitivities(FISHER_DRAWS[-1])
+    gradients: list[Array] = []
     for draws in FISHER_DRAWS:
         gradients += [model.gradient(one) @ basis for one in islice(simulated, draws - len(gradients))]
-        information = np.linalg.svd(gradients - np.mean(gradients, axis=0), compute_uv=False) ** 2 / (draws - 1)
+        information = np.linalg.svd(np.array(gradients) - np.mean(gradients, axis=0), compute_uv=False) ** 2 / (
+            draws - 1
+        )
         # So many draws can show only so many narrowed directions. If they show nearly that many, there are more.
         if (information > 1).sum() < 2 * draws / 3:
             break
