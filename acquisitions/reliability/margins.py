@@ -91,7 +91,7 @@ class FailureModes:
             surrogate = self._surrogate(name)
             for model, paths in zip(surrogate.models_, allot(surrogate.weights_, random), strict=True):
                 latent = model.at(rows)
-                values = latent.mean + self.settings.caution * deviations(model, latent, len(paths), random)
+                values = latent.mean + deviations(model, latent, len(paths), random)
                 # The size of the noise is an estimate too. For labels, the latent's own scale stands for that.
                 spread = bool(name) / np.sqrt(points + 10) * random.standard_normal((len(paths), 1))
                 noise = np.sqrt(self._noise(name, model, latent, self._run_deviation(name, rows))) * np.exp(spread)
@@ -110,7 +110,7 @@ class FailureModes:
         for at, name in enumerate(self._names):
             surrogate, scatter = self._surrogate(name), self._run_deviation(name, rows)
             pairs, weights = [(model, model.at(rows)) for model in surrogate.models_], surrogate.weights_
-            variances = np.array([(self.settings.caution * latent.sd) ** 2 for _, latent in pairs])
+            variances = np.array([latent.sd**2 for _, latent in pairs])
             noises = np.array([self._noise(name, model, latent, scatter) for model, latent in pairs])
             variance, noise = weights @ variances, weights @ noises
             for mode, (condition, side, level) in enumerate(self.modes):

@@ -31,7 +31,7 @@ def mean_output(models: Models, modes: FailureModes, name: str, design: Array) -
     guess, outputs = regressor.predict(rows), np.empty(drawn.shape)
     for model, paths in zip(regressor.models_, allot(regressor.weights_, random), strict=True):
         latent = model.at(nodes)
-        values = latent.mean + models.settings.reliability.caution * deviations(model, latent, len(paths), random)
+        values = latent.mean + deviations(model, latent, len(paths), random)
         # The model is of the average at a point, and under a warp the noise of that average moves the mean.
         noise = np.sqrt(model.run_noise(latent, regressor.run_deviation(nodes)) / models.problem.replicates)
         outputs[paths] = sum(model.to_output(values + side * noise, np.zeros(1))[0] for side in (-1, 1)) / 2

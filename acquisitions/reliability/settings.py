@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ReliabilitySettings:
-    caution: float = 1.0  # Intervals take the models' deviations to be this many times larger.
-    widening: float = 1.5  # And runs are chosen as if they were larger still, which finds other ways to fail.
+    widening: float = 1.5  # Runs are chosen as if deviations were this much larger, to find other ways to fail.
     reach: float = 3.0  # Scenarios more than this many widened deviations from the border are not worth a run.
     apart: float = 0.5  # The share of the stake on the outcome of each scenario, rather than on their sum.
     first_radius: float = 5.5  # The first design's corners lie this many deviations from the medians.
