@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from shoalmap.acquisitions.reliability.optimum import Outlook
     from shoalmap.acquisitions.reliability.targets import Targets
 
-CLOSE_ENOUGH = 0.002
-"""The default of stop_at_error."""
+CLOSE_ENOUGH = 0.005
+"""The default of stop_at_error. Much less can lie below the doubt that the models always keep."""
 NEAR = 0.02
 """A run is at a design if each chosen input is within this share of its range, beyond what its tolerance explains."""
 
