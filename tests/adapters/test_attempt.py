@@ -42,7 +42,7 @@ def gone(pid):
         ("true", READ_Y, "crashed", "missing output y"),
         ("true", {"read": {"y": {"file": "out", "after": "y"}}}, "crashed", "out was not written"),
         ("printf '{\"y\": 1.2' > outputs.json", {}, "crashed", "cut-off output"),
-        ("printf 'y = 1.2E-'", READ_Y, "crashed", "cut-off output"),
+        ("printf 'y = 1.2E-'", READ_Y, "crashed", "y is cut off"),
         ("printf 'y = 1.2'", READ_Y | {"crash_unless": "THE END"}, "crashed", "cut-off output"),
         (
             "echo y = 1; echo DIVERGED > a",
