@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/shoalmap demo
 
 test: develop
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: develop
 	$(BIN)/ruff check .

@@ -51,7 +51,7 @@ def test_from_a_wheel_in_a_folder_with_flows_of_its_own(source, tmp_path, monkey
     monkeypatch.chdir(work)
 
     assert "30 of 30 runs" in call(shoalmap, "demo")
-    states = sqlite3.connect(tmp_path / "prefect/prefect.db").execute(
+    states = sqlite3.connect(work / "shoalmap-demo/study.results/prefect/prefect.db").execute(
         "SELECT state_type, count(*) FROM task_run WHERE name LIKE 'run %' GROUP BY 1 "
         "UNION ALL SELECT state_type, count(*) FROM flow_run GROUP BY 1"
     )
