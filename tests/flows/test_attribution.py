@@ -62,11 +62,43 @@ def test_an_outage_that_comes_back_is_known_at_once(tmp_path):
     assert not machine.wrong_labels(machine.study(tmp_path, 48))
 
 
+def test_checks_that_found_outages_do_not_use_up_the_allowance(tmp_path):
+    words = iter("abcdefghijkl")
+    outages = {first: replace(OUTAGE, log_tail=f"broker {next(words)} hung up") for first in range(20, 380, 30)}
+    attempts = []
+
+    def simulate(record):
+        attempts.append(record.id)
+        outage = next((outages[first] for first in outages if first <= len(attempts) < first + 5), None)
+        return outage or (CRASH if record.point["x"] > 0.7 else SUCCESS)
+
+    points = [{"x": x} for x in np.random.default_rng(0).random(320).tolist()]
+    rounds = [points[at : at + 4] for at in range(0, 320, 4)]
+    study = play(tmp_path, {"inputs": {"x": {"low": 0, "high": 1}}}, rounds, simulate)
+    assert all(run.point["x"] > 0.7 for run in study.finished.crashes.values())
+
+
 def test_a_long_outage_in_the_words_of_real_crashes_is_found_by_surprise(tmp_path):
     machine = Machine(range(41, 56), outage=CRASH)
     study = machine.study(tmp_path, 80)
     assert not machine.wrong_labels(study)
     assert "crashed" in {control.outcome.status for control in study.backlog.controls.values()}
+
+
+def test_a_real_crash_that_is_repeated_during_an_outage_does_not_vouch_for_it(tmp_path):
+    odd = replace(CRASH, log_tail="the mesh folded")
+    attempts = []
+
+    def simulate(record):
+        attempts.append(record.id)
+        return OUTAGE if 11 <= len(attempts) <= 24 else odd if record.id in range(5, 10) else SUCCESS
+
+    points = [{"x": x} for x in np.random.default_rng(0).random(30).tolist()]
+    rounds = [points[:11], *([point] for point in points[11:])]
+    study = play(tmp_path, {"inputs": {"x": {"low": 0, "high": 1}}}, rounds, simulate)
+    assert attempts[11] in range(5, 10)
+    assert attempts[12] < 0
+    assert sorted(study.finished.crashes) == [5, 6, 7, 8, 9]
 
 
 def test_an_outage_that_lasts_stops_the_study_and_records_no_crash(tmp_path):

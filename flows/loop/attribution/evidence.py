@@ -75,6 +75,8 @@ class Evidence:
             return None
         if self.wording.is_the_machines(outcome):
             return Kind.MACHINE if is_new else Kind.DOUBTED
+        if is_new and self._may_have_met_an_outage(record):
+            return Kind.DOUBTED
         if not (self.wording.is_suspect(outcome) or outcome.kind is Kind.TERMINATED):
             return None
         ends = [*(loss.time for loss in self._doubts(record.id)), outcome.ended or time.time()]
@@ -146,25 +148,46 @@ class Evidence:
     def _worked_between(self, start: float, end: float) -> bool:
         return any(start <= started and ended <= end for started, ended in reversed(self._successes))
 
+    def _may_have_met_an_outage(self, record: Record) -> bool:
+        """Whether a repeat failed in a new way, while nothing has succeeded since some other run crashed."""
+        doubts, outcome = self._doubts(record.id), record.outcome
+        return (
+            0 < len(doubts) < self._settings.hinted_failures
+            and self.wording.differs(doubts[-1].log_tail, outcome)
+            and not self.wording.is_confirmed_crash(outcome)
+            and self.can_test
+            and any((crash.outcome.ended or 0) > self._last_success for crash in self._finished.crashes.values())
+        )
+
     def _is_confirmed(self, run: int) -> bool:
         """Whether it is a crash that failed the same way when it was run again."""
         doubts, record = self._doubts(run), self._finished.crashes.get(run)
         return bool(record and doubts and not self.wording.differs(doubts[-1].log_tail, record.outcome))
+
+    def _failed_in_two_ways(self, crash: Record) -> bool:
+        return any(self.wording.differs(loss.log_tail, crash.outcome) for loss in self._doubts(crash.id))
 
     def _beside_an_outage(self) -> Iterator[Record]:
         """Crashes in one streak with a failure that was the machine's, and that share some of its words."""
         successes, crashes = self._finished.successes, self._finished.crashes
         doubted = {run for run in self._backlog.losses if self._doubts(run)}
         settled = doubted if self.failed_controls else {run for run in doubted if run in successes or run in crashes}
-        if proved := {run for run in settled if not self._is_confirmed(run)}:
+        if proved := {run for run in settled if run not in crashes or self._failed_in_two_ways(crashes[run])}:
             for _, group in groupby(
                 sorted({*successes, *crashes, *doubted}), lambda run: run in doubted or run in crashes
             ):
                 streak = set(group)
-                lines = {line for run in streak & proved for line in lines_of(self._doubts(run)[0].log_tail)}
+                lines = lines_of("\n".join(loss.log_tail for run in streak & proved for loss in self._doubts(run)))
                 for record in [crashes[run] for run in sorted(streak - doubted) if lines and run in crashes]:
                     if _open_to_doubt(record) and lines & self.wording.own(record.outcome):
                         yield record
+
+    def _wasted(self, confirmed: set[int]) -> int:
+        """Attempts that only confirmed a crash, less one for each doubt that proved right."""
+        finished = self._finished
+        passed = sum(control.outcome.status is Status.OK for control in self._backlog.controls.values())
+        right = sum(run in finished.successes for run in self._backlog.losses if self._doubts(run))
+        return max(len(confirmed) + min(passed, len(confirmed)) - right, 0)
 
     def _most_surprising(self) -> Record | None:
         finished, settings, space = self._finished, self._settings, self._study.space
@@ -179,8 +202,7 @@ class Evidence:
         if not doubtful:
             return None
         surprises = Surprises([run.id for run in records], space.encode([run.point for run in records]), crashes)
-        passed = sum(control.outcome.status is Status.OK for control in self._backlog.controls.values())
-        left = int(settings.allowance * len(finished)) - len(confirmed) - passed
+        left = int(settings.allowance * len(finished)) - self._wasted(confirmed)
         # The last check of the allowance is kept for new words, which are the likeliest sign of an outage.
         found = [
             surprise
