@@ -130,8 +130,9 @@ def test_a_run_whose_other_node_fails_is_lost(on_slurm, slurm):
     study.hold()
     driver = study.start("--untracked")
     wait_until(lambda: study.seeds("started"))
-    for state in ("down", "resume"):
-        slurm("scontrol", "update", "nodename=node2", f"state={state}", "reason=test", check=True)
+    slurm("scontrol", "update", "nodename=node2", "state=down", "reason=test", check=True)
+    # This is refused if the node has come back by itself. The second start shows that it is back.
+    slurm("scontrol", "update", "nodename=node2", "state=resume")
     wait_until(lambda: study.seeds("started").total() == 2)
     study.release()
     assert driver.wait(200) == 0, study.said()
