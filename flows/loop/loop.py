@@ -169,8 +169,8 @@ class StudyLoop:
     def _cluster(self) -> Dispatcher:
         if self._dispatcher is None:
             study = self._study
-            has_success = len(study.finished) > len(study.finished.crashes)
-            longest = max(record.outcome.seconds or 0.0 for record in study.finished.in_order()) if has_success else 0.0
+            seconds = (record.outcome.seconds or 0.0 for record in study.finished.in_order())
+            longest = max(seconds) if study.finished.successes else 0.0
             name = f"{study.ledger.token()}-{study.version}"
             dispatcher = Dispatcher(study.file, study.setup, name, longest, study.observers.say)
             self._dispatcher = self._resources.enter_context(dispatcher)

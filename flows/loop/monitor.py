@@ -39,10 +39,11 @@ class Monitor:
         """Assess all the runs, unless that has been done."""
         file = self._study.file
         basis, saved = basis_of(file.study, self._study.ledger.records()), Assessment.saved(file.results)
-        validation = Validation.latest(file.study, self._study.ledger)
-        self._assessment = (
-            saved if saved and saved.basis == basis else assess(file.study, self._study.sync, basis, validation)
-        )
+        if saved and saved.basis == basis:
+            self._assessment = saved
+        else:
+            validation = Validation.latest(file.study, self._study.ledger)
+            self._assessment = assess(file.study, self._study.sync, basis, validation)
         self._assessment.save(file.results)
         self.show()
 

@@ -12,7 +12,7 @@ from shoalmap.flows.loop.health_checks import HealthChecks
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.observer import Observers
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
-from shoalmap.study.ledger.record import Loss, Record
+from shoalmap.study.ledger.record import Control, Loss, Record
 from shoalmap.study.spec.study import Study
 from shoalmap.study.units import counted, spell_seconds
 
@@ -150,11 +150,14 @@ class Recorder:
         backlog.requeue(record, loss)
         return True
 
+    def _failed_controls(self) -> list[Control]:
+        """Those that count against this call's retries."""
+        return [control for control in self.evidence.failed_controls if control.chosen >= self._backlog.since]
+
     def _add_control(self, doubted: list[Record]) -> None:
-        failed = [control for control in self.evidence.failed_controls if control.chosen >= self._backlog.since]
-        if failed and time.time() < (failed[-1].outcome.ended or failed[-1].chosen) + self._backlog.wait_after(
-            len(failed)
-        ):
+        failed = self._failed_controls()
+        wait = self._backlog.wait_after(len(failed))
+        if failed and time.time() < (failed[-1].outcome.ended or failed[-1].chosen) + wait:
             return
         success = self.evidence.success_to_repeat()
         if not failed:
@@ -171,7 +174,7 @@ class Recorder:
         if record.outcome.status in (Status.OK, Status.ERROR) or record.outcome.kind is Kind.INTERRUPTED:
             return
         self.review(surprises=False)
-        failures = sum(failed.chosen >= backlog.since for failed in self.evidence.failed_controls)
+        failures = len(self._failed_controls())
         news = f"the machine is at fault: run {control.run} once succeeded, and now fails ({record.outcome.cause})."
         if failures > self._study.cluster.retries:
             mend = "The runs that failed with it are not crashes. Run again once the machine is mended."

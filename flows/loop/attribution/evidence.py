@@ -52,14 +52,13 @@ class Evidence:
     def learn_from(self, record: Record) -> None:
         """Take in a run that has its result."""
         outcome = record.outcome
-        earlier = {line for loss in self._doubts(record.id) for line in lines_of(loss.log_tail)}
         if outcome.status is Status.CRASHED:
             if self._is_confirmed(record.id):
                 self.wording.lasting.add(lines_of(self._doubts(record.id)[-1].log_tail) & lines_of(text_of(outcome)))
         # A run that gave no output may yet turn out to lack one.
         elif outcome.started and outcome.ended and (outcome.outputs or not outcome.hints):
             self.wording.harmless |= lines_of(text_of(outcome))
-            self.wording.transient |= earlier
+            self.wording.transient.update(*(lines_of(loss.log_tail) for loss in self._doubts(record.id)))
             self._note_success(outcome.started, outcome.ended)
 
     def learn_from_control(self, control: Control) -> None:
