@@ -1,4 +1,4 @@
-"""The picture in docs/wind-turbine.md."""
+"""The picture in docs/guides/wind-turbine.md."""
 
 import numpy as np
 import pandas as pd
