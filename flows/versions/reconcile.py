@@ -18,7 +18,10 @@ from shoalmap.study.units import counted
 
 OldRuns = Literal["keep", "set-aside"]
 _READER = "read_by_reader_2"
-_IMPORTS_SET_ASIDE = "imports_set_aside"
+"""Names the note of the versions whose runs were all read by this release's reader."""
+_SET_ASIDE_WITH = "imports_set_aside"
+"""Names the note of the runs, imported or kept, that were set aside with each version."""
+_RULES_CHANGED = "the way that outputs are read has changed"
 _OFFER = (
     "If they still hold, run again with `--old-runs keep`. "
     "If not, use `--old-runs set-aside`: they stay on disk, but train nothing and spend no budget."
@@ -37,18 +40,20 @@ class Versions:
         same = [number for number, earlier in enumerate(known) if not present.changes_from(earlier)]
         version = last if last in same else same[0] if same else len(known)
         with self._ledger.transaction():
-            # The versions whose runs were all read by this shoalmap's reader.
             up_to_date = self._ledger.note(_READER) or []
             if last is not None:
                 rules_changed = known[version if same else last].reading != present.reading
-                outdated = (version if same else last) not in up_to_date
-                if version != last or rules_changed:
-                    self._collect_stragglers(wait=True)
+                if version != last or rules_changed or self._timeout_is_longer():
+                    self._collect_unrecorded(wait=True)
                 if version != last:
                     self._switch(last, version, present.changes_from(known[last]), old_runs)
-                if rules_changed or outdated:
-                    self._collect_stragglers(wait=False)
-                    self._reread(version, old_runs, rules_changed=rules_changed)
+                if rules_changed:
+                    self._reread(version, old_runs, _RULES_CHANGED)
+                elif (version if same else last) not in up_to_date:
+                    self._collect_unrecorded(wait=False)
+                    self._reread(version, old_runs, "an earlier shoalmap read them")
+                elif same and version != last:
+                    self._reread(version, old_runs, "they may have been read by the other simulator's rules")
             self._ledger.set_note(_READER, sorted({*up_to_date, version}))
             if version == last and old_runs == "set-aside":
                 self._start_afresh()
@@ -59,8 +64,8 @@ class Versions:
             self._ledger.set_note("simulator", version)
         return int(version)
 
-    def _collect_stragglers(self, *, wait: bool) -> None:
-        """Runs left in flight belong to the old simulator, so they must be in before anything is decided."""
+    def _collect_unrecorded(self, *, wait: bool) -> None:
+        """Runs that an earlier driver left running had the old keys, so they are recorded before anything else."""
         for record in self._ledger.records():
             path = record.folder(self._file.results)
             if path and record.outcome.status is Status.PENDING and (wait or RunFolder(path).outcome()):
@@ -73,26 +78,28 @@ class Versions:
     def _switch(self, last: int, version: int, changes: list[str], old_runs: OldRuns | None) -> None:
         results = [record for record in self._ledger.records() if record.outcome.is_result]
         simulated = [record for record in results if record.simulator not in (None, version)]
-        study, imports = self._file.study, self._ledger.note(_IMPORTS_SET_ASIDE) or {}
+        study, set_aside_with = self._file.study, self._ledger.note(_SET_ASIDE_WITH) or {}
         what = f"the simulator has changed ({', '.join(changes)})"
         if old_runs == "set-aside":
             self._set_aside([record for record in results if record.simulator != version], what)
-            # They may have come from that simulator, so they go and come back with it.
-            imports[str(last)] = [record.id for record in results if record.simulator is None]
+            # They counted as that simulator's, so they come back with it.
+            set_aside_with[str(last)] = [record.id for record in results if record.simulator not in (last, version)]
         elif old_runs is None and any(record.outcome.status is Status.OK for record in labelled(study, simulated)):
             raise self._file.fault(f"{what}, and {len(simulated)} runs were made before that. {_OFFER}")
         elif old_runs is None and simulated:
             self._set_aside(simulated, f"{what} and none of them succeeded")
-        imported = set(imports.pop(str(version), ()))
-        self._ledger.set_note(_IMPORTS_SET_ASIDE, imports)
+        companions = set(set_aside_with.pop(str(version), ()))
+        self._ledger.set_note(_SET_ASIDE_WITH, set_aside_with)
         imported_again = {_content(record) for record in self._ledger.records() if record.simulator is None}
         returning = [
             record
             for record in self._ledger.records(set_aside=True)
-            if record.simulator == version or (record.id in imported and _content(record) not in imported_again)
+            if record.simulator == version or (record.id in companions and _content(record) not in imported_again)
         ]
         if returning:
-            self._say(f"Taking back {len(returning)} runs that counted when the simulator was last as it is now.")
+            self._say(
+                f"Taking back {counted(len(returning), 'run')} that counted when the simulator was last as it is now."
+            )
             self._ledger.update(replace(record, set_aside=False) for record in returning)
 
     def _start_afresh(self) -> None:
@@ -105,18 +112,17 @@ class Versions:
             self._set_aside([replace(record, simulator=None) for record in failed], "none of them succeeded")
 
     def _set_aside(self, records: list[Record], why: str) -> None:
-        self._say(f"Setting aside {len(records)} earlier runs: {why}.")
+        self._say(f"Setting aside {counted(len(records), 'earlier run')}: {why}.")
         self._ledger.update(replace(record, set_aside=True) for record in records)
 
-    def _reread(self, version: int, old_runs: OldRuns | None, *, rules_changed: bool) -> None:
-        """Unless the rules changed, it is our own reading that has, and a run that cannot be read stays as it is."""
-        records = self._ledger.records()
+    def _reread(self, version: int, old_runs: OldRuns | None, why: str) -> None:
+        """A run that cannot be read stays as it is. If the user has changed the rules, they are asked first."""
+        records, rules_changed = self._ledger.records(), why == _RULES_CHANGED
         found = reread(self._file, self._setup, records, version)
         if found.unreadable and rules_changed and old_runs is None:
-            record, why = found.unreadable[0]
+            record, cause = found.unreadable[0]
             raise self._file.fault(
-                f"the way that outputs are read has changed, and {len(found.unreadable)} runs cannot be read again "
-                f"(run {record.id}: {why}). {_OFFER}"
+                f"{why}, and {len(found.unreadable)} runs cannot be read again (run {record.id}: {cause}). {_OFFER}"
             )
         succeeded = {record.id for record in labelled(self._file.study, records) if record.outcome.status is Status.OK}
         now = [record for record in labelled(self._file.study, found.read) if record.id in succeeded]
@@ -126,7 +132,6 @@ class Versions:
                 "Mend it; the runs are as they were."
             )
         self._ledger.update(found.read)
-        why = "the way that outputs are read has changed" if rules_changed else "an earlier shoalmap read them"
         if found.read:
             self._say(f"Read {counted(len(found.read), 'finished run')} again, since {why}: {found.changed} changed.")
         if found.unreadable and rules_changed and old_runs == "set-aside":
@@ -142,11 +147,14 @@ class Versions:
 
     def _retry_timeouts(self) -> None:
         """A run that timed out might finish in the longer time, so its label does not hold."""
-        before, timeout = self._ledger.note("timeout"), self._setup.keys.timeout
-        self._ledger.set_note("timeout", timeout)
-        if before and (timeout is None or timeout > before):
+        if self._timeout_is_longer():
             timed_out = [record for record in self._ledger.records() if record.outcome.kind is Kind.TIMEOUT]
             self._run_again(timed_out, "it timed out under a shorter timeout")
+        self._ledger.set_note("timeout", self._setup.keys.timeout)
+
+    def _timeout_is_longer(self) -> bool:
+        before, timeout = self._ledger.note("timeout"), self._setup.keys.timeout
+        return bool(before) and (timeout is None or timeout > before)
 
 
 def _content(record: Record) -> str:

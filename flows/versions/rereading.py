@@ -24,27 +24,46 @@ class Rereading:
     unreadable: list[tuple[Record, str]] = field(default_factory=list)
     """Each with why."""
 
+    def add(self, record: Record, new: Outcome) -> None:
+        old, added = record.outcome, correction_of(record).outputs
+        fresh = replace(new, log_tail=old.log_tail, host=old.host, started=old.started, ended=old.ended)
+        self.read.append(replace(record, outcome=fresh))
+        self.changed += (old.status, {**old.outputs, **added}) != (new.status, {**new.outputs, **added})
+
 
 def reread(file: StudyFile, setup: Setup, records: list[Record], version: int) -> Rereading:
-    """Raises `StudyError` if a rule cannot apply to one of the runs."""
+    """Raises `StudyError` if a rule cannot apply to a run of the simulator's present `version`."""
     wanted = [record for record in records if _can_change(record)]
     result = Rereading()
     for record, new in zip(wanted, _read_folders(file, setup, wanted), strict=True):
-        old = record.outcome
-        if new.status is Status.ERROR:
+        old, is_earlier = record.outcome, record.simulator != version
+        if new.status is Status.ERROR and not is_earlier:
             raise file.fault(f"reading run {record.id} again: {new.cause}")
-        # Someone may have tidied its files away, which is no crash.
-        gone = new.kind is Kind.MISSING_FILE and (new.status is Status.LOST or old.outputs.keys() - new.outputs.keys())
-        gone = gone or may_lack_files(setup.keys, Path(str(record.folder(file.results))), old, new)
-        if gone or (old.status is Status.OK and new.status is Status.LOST):
-            if old.is_result:
+        lacks_files = _lacks_files(setup, Path(str(record.folder(file.results))), old, new)
+        if lacks_files or (is_earlier and not _suits_an_earlier_simulator(old, new)):
+            if old.status is Status.OK or (lacks_files and old.is_result):
                 result.unreadable.append((record, new.cause or next(iter(new.missing.values()))))
-        elif new.status is Status.OK or record.simulator == version:
-            fresh = replace(new, log_tail=old.log_tail, host=old.host, started=old.started, ended=old.ended)
-            result.read.append(replace(record, outcome=fresh))
-            added = correction_of(record).outputs
-            result.changed += (old.status, {**old.outputs, **added}) != (new.status, {**new.outputs, **added})
+        elif is_earlier and old.status is Status.OK:
+            # That simulator may never have given the output of a new rule, so the lack of it is no crash.
+            missing = {name: why for name, why in new.missing.items() if name in old.missing}
+            result.add(record, replace(new, missing=missing))
+        else:
+            result.add(record, new)
     return result
+
+
+def _lacks_files(setup: Setup, folder: Path, old: Outcome, new: Outcome) -> bool:
+    """Someone may have deleted a run's files, which is no crash."""
+    if new.kind is Kind.MISSING_FILE and (new.status is Status.LOST or old.outputs.keys() - new.outputs.keys()):
+        return True
+    return (old.status, new.status) == (Status.OK, Status.LOST) or may_lack_files(setup.keys, folder, old, new)
+
+
+def _suits_an_earlier_simulator(old: Outcome, new: Outcome) -> bool:
+    """The rules are written for the present simulator. That they fail on another's files says nothing of the point."""
+    if new.status is Status.OK:
+        return old.outputs.keys().isdisjoint(new.missing)
+    return (new.status, new.kind) == (Status.CRASHED, Kind.DECLARED)
 
 
 def dropped_outputs(file: StudyFile, records: list[Record]) -> list[Record]:
