@@ -26,7 +26,9 @@ class StudyLoader(yaml.SafeLoader):
     def __init__(self, stream: bytes | str) -> None:
         super().__init__(stream)
         self.buffer = self.buffer.replace("\N{NO-BREAK SPACE}", " ")  # As in text copied from a web page.
-        self._depth = self._values = self._characters = self._deepest = 0
+        self._values = self._characters = self._deepest = 0
+        self._path: list[str | int | None] = []
+        """The key, or the place in a list, of each node that holds the present one."""
         self._sizes: dict[str, tuple[int, int, int]] = {}
         """The values, characters and levels under each anchor that is complete."""
 
@@ -42,19 +44,28 @@ class StudyLoader(yaml.SafeLoader):
         values, characters, deepest = self._values, self._characters, self._deepest
         self._deepest = 0
         self._count(event.start_mark, 1, len(getattr(event, "value", "")), 1)
-        self._depth += 1
+        self._path.append(str(index.value).lower() if isinstance(index, yaml.Node) else index)
         node = super().compose_node(parent, index)
-        self._depth -= 1
+        if isinstance(node, yaml.ScalarNode) and self._is_for_the_program():
+            node.tag = self.DEFAULT_SCALAR_TAG
+        self._path.pop()
         if event.anchor:
-            size = self._values - values, self._characters - characters, self._deepest - self._depth
+            size = self._values - values, self._characters - characters, self._deepest - len(self._path)
             self._sizes[event.anchor] = size
         self._deepest = max(deepest, self._deepest)
         return node
 
+    def _is_for_the_program(self) -> bool:
+        """A command's words and the values under `env` stay as typed: `6.10` must not become `6.1`."""
+        match self._path:
+            case [_, "simulator", "command", *_, int()] | [_, "simulator", "env", str()]:
+                return True
+        return False
+
     def _count(self, mark: Any, values: int, characters: int, levels: int) -> None:
         self._values += values
         self._characters += characters
-        self._deepest = max(self._deepest, self._depth + levels)
+        self._deepest = max(self._deepest, len(self._path) + levels)
         if self._deepest > MAX_DEPTH:
             raise _fault(mark, f"it is nested too deeply: the limit is {MAX_DEPTH} levels. Check its brackets")
         if self._values > MAX_VALUES or self._characters > MAX_BYTES:

@@ -44,7 +44,7 @@ def _words(given: Any) -> Any:
     if not isinstance(given, list | tuple):
         words = ", ".join(str(given).split())
         raise ValueError(f"found {given!r}. No shell is used, so write a list of words: [{words}].")
-    return [str(word).lower() if isinstance(word, bool) else word for word in given]
+    return given
 
 
 class Step(Section):

@@ -118,3 +118,12 @@ def test_a_mistake_is_named_with_its_file_key_and_mend(load, text, words):
         load(text)
     for word in ("wing.yaml", *words):
         assert word in str(caught.value)
+
+
+@pytest.mark.parametrize("command", ["@", "[@]", "[{run: @, stdin: }]"])
+def test_a_program_gets_its_words_and_variables_as_they_were_typed(load, command):
+    words = ("true", "6.10", "1e3", "True", "+5", "1_000", "~")
+    command = command.replace("@", f"[{', '.join(words)}]")
+    keys = load(f"{INPUTS}Simulator: {{Command: {command}, env: {{V: 2.10, DEBUG: True}}, cores: 2}}").study.simulator
+    assert (keys.command[0].run, keys.command[0].stdin) == (words, None)
+    assert (keys.env, keys.cores) == ({"V": "2.10", "DEBUG": "True"}, 2)
