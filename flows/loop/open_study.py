@@ -128,6 +128,8 @@ class OpenStudy:
     def record(self, run: int, outcome: Outcome | None) -> None:
         with self.keeping_faults():
             self.recorder.record(run, outcome)
+        if self.fault and run in self.backlog.running:
+            raise self.fault  # The outcome could not be stored, so the loop would wait for this run for ever.
         if success := self.finished.successes.get(run):
             self._pruner.prune([success])
 

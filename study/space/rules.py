@@ -86,6 +86,10 @@ class Expression:
         called = [node.func for node in nodes if isinstance(node, ast.Call)]
         if unknown := [name for name in map(ast.unparse, called) if name not in _FUNCTIONS]:
             raise self._fault(f"'{unknown[0]}' is not a function. {suggest(unknown[0], _FUNCTIONS)}")
+        # NumPy would take a second argument for the place of the result.
+        for call in (node for node in nodes if isinstance(node, ast.Call)):
+            if (name := ast.unparse(call.func)) not in ("min", "max") and len(call.args) != 1:
+                raise self._fault(f"{name} takes one argument. For a logarithm to base b, write log(x) / log(b).")
         values = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
         for node in values:
             node.id = quoted.get(node.id, node.id)

@@ -18,7 +18,7 @@ class ClusterKeys(Section):
     """Where runs go: this machine, a running Dask scheduler (`address`), or a Dask cluster `class`."""
 
     workers: PositiveInt | None = None
-    """The most runs at once."""
+    """The most runs at once. In rounds, no more than one `batch` runs at once, and `batch` follows this by default."""
     address: str | None = None
     """A running scheduler, such as tls://host:8786."""
     cluster_class: Annotated[str | None, Field(alias="class")] = None

@@ -45,8 +45,12 @@ class DerivedOutputs:
         formula = Formula(key, text)
         if not formula.names:
             raise StudyError(f"{key}: '{text}' names no input or output, so it is the same for every run.")
-        typical = {name: (spec.choices or (spec.value or 1.0,))[0] for name, spec in self._inputs.items()}
-        formula.value(dict.fromkeys(formula.names, 1.0) | typical)
+        # Arithmetic on a choice that is a word is refused now, and not when a run has that choice.
+        options = {name: spec.choices or (spec.value or 1.0,) for name, spec in self._inputs.items()}
+        typical = {name: options.get(name, (1.0,))[0] for name in formula.names}
+        for name in formula.names:
+            for option in options.get(name, (1.0,)):
+                formula.value(typical | {name: option})
         return formula
 
     @property

@@ -23,11 +23,17 @@ def _names_an_adapter(reference: str) -> str:
     return reference
 
 
+def _names_one_file(name: str) -> str:
+    if re.search(r"[*?]|\{\{", name):
+        raise ValueError(f"'{name}' would match no file: wildcards and {{{{ }}}} do not apply here. Name one file.")
+    return name
+
+
 class LogPattern(Section):
     """A regular expression to look for in a log."""
 
     pattern: Regex
-    file: RunFile = LOG
+    file: Annotated[RunFile, AfterValidator(_names_one_file)] = LOG
 
 
 def _patterns(given: Any) -> Any:
@@ -93,7 +99,7 @@ class SimulatorKeys(Section):
     read: dict[str, ReadRule] = Field(default_factory=dict)
     """Where each output is found. Leave out if the command writes outputs.json."""
     exit_codes: Annotated[tuple[int, ...], Field(min_length=1)] = (0,)
-    """The exit codes that mean success."""
+    """The exit codes that mean success. Write -N for a program that signal N ends after it has given its answer."""
     crash_if: LogPatterns = ()
     """The run crashed if a log, or the message of an exception, matches one of these. It is ended at once."""
     crash_unless: LogPatterns = ()

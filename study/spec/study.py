@@ -19,7 +19,7 @@ class Study(Problem):
     """Shown in the report and in Prefect. The file's name when left out."""
     simulator: SimulatorKeys | None = None
     batch: PositiveInt | None = None
-    """Points in each round."""
+    """Points in each round. By default, 4 runs, or 1 when optimising, or `cluster.workers` if that is more."""
     dispatch: Annotated[Literal["rounds", "continuous"], ANY_CASE] = "rounds"
     """`continuous` proposes whenever a slot frees. It keeps workers busier, but is not reproducible."""
     give_up_after: PositiveInt | None = None
