@@ -34,7 +34,7 @@ from shoalmap.study.ledger.outcome import Outcome, Status
 from shoalmap.study.spec.simulator import SimulatorKeys
 
 ADAPTERS = {"openfast": "shoalmap.adapters.openfast.simulator:OpenFAST"}
-# A rule can end a run only once the words have reached the log.
+# Log rules need the words at once, and a program that a signal ends would lose those that it has buffered.
 _UNBUFFERED = {"PYTHONUNBUFFERED": "1", "GFORTRAN_UNBUFFERED_PRECONNECTED": "y"}
 
 
@@ -88,8 +88,7 @@ def _enter(run: Run, keys: SimulatorKeys) -> None:
         os.dup2(log.fileno(), 2)
     os.environ.update(thread_limits(run.cores), SHOALMAP_SEED=str(run.seed), PWD=str(run.dir))
     os.environ["PATH"] = program_path()
-    if keys.crash_if or keys.retry_if:
-        os.environ.update(_UNBUFFERED | dict(os.environ))
+    os.environ.update(_UNBUFFERED | dict(os.environ))
     if keys.command is None:
         os.environ.update(keys.env)
 

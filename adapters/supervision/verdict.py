@@ -69,7 +69,9 @@ def _number(name: str, value: Any) -> float | None:
             raise Crash(f"output {name} overflowed its field (*****)", kind=Kind.BAD_OUTPUT)
         return parse_number(value)
     if getattr(value, "size", None) == 1:
-        value = value.item()
+        from numpy.ma import is_masked  # Here, so that runs which use no NumPy do not load it.
+
+        value = math.nan if is_masked(value) else value.item()
     if isinstance(value, complex):
         raise Crash(f"output {name} is complex", kind=Kind.BAD_OUTPUT)
     return float(value) if hasattr(value, "__float__") and not hasattr(value, "__len__") else None

@@ -82,6 +82,7 @@ def test_command(job, script, keys, status, cause):
         ("while True: pass", "crashed", "timeout"),
         ("return {'y': float('inf')}", "crashed", "output y is infinite"),
         ("return {'y': (-1) ** 0.5}", "crashed", "complex"),
+        ("import numpy\nreturn {'y': numpy.ma.masked_all(3).max()}", "crashed", "y is NaN"),
         ("sys.exit(3)", "crashed", "SystemExit: 3"),
         ("os._exit(0)", "crashed", "missing output"),
         ("raise shoalmap.Lost('no dongle')", "lost", "no dongle"),

@@ -122,6 +122,8 @@ def test_a_number_is_found(read, rule, text, value):
         ("12.5 %", {"suffix": "si"}, 0.125),
         ("1,234.5", {"decimal": "."}, 1234.5),
         ("1.234,5", {"decimal": ","}, 1234.5),
+        ("1.234", {"decimal": ","}, 1234),
+        ("1.234", {"decimal": "."}, 1.234),
         ("1,5 2,5E-1", {"decimal": ",", "field": 2}, 0.25),
         ("1,5", {"field": 1}, 1),
         ("1.250,2.5", {}, 1.25),
@@ -240,6 +242,14 @@ def test_a_wildcard_takes_files_in_numeric_order(timed_folders, keys, value, ori
     rule = ReadRule(file="*/line.csv", column="u", **keys)
     assert read_outputs({"y": rule}, timed_folders) == {"y": value}
     assert origin_of("y", rule, timed_folders) == origin
+
+
+@pytest.mark.parametrize(("last", "total"), [(1, 4 + 5), (3, 2 + 3 + 4 + 5)])
+def test_a_window_over_restarts_counts_back_from_the_end_of_the_run(tmp_path, last, total):
+    for start in (0, 2, 4):
+        (tmp_path / f"force_{start}.csv").write_text(f"time,u\n{start},{start}\n{start + 1},{start + 1}\n")
+    rule = ReadRule(file="force_*.csv", files="all", column="u", window={"last": last}, reduce="sum")
+    assert read_outputs({"y": rule}, tmp_path) == {"y": total}
 
 
 def test_a_wildcard_is_not_guessed(timed_folders):

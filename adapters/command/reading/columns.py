@@ -10,7 +10,7 @@ from itertools import compress, islice
 from pathlib import Path
 
 from shoalmap.adapters.command.reading.labels import label_pattern
-from shoalmap.adapters.command.reading.values import Absent, Fault, Found, Inapplicable
+from shoalmap.adapters.command.reading.values import Absent, Fault, Found, Inapplicable, not_finite
 from shoalmap.study.errors import suggest
 from shoalmap.study.spec.reading import LOG, ReadRule, Window
 from shoalmap.study.tables.blocks import Block, Query, Rows, ShortRow
@@ -207,9 +207,9 @@ def _values(rule: ReadRule, blocks: list[_Series]) -> Found:
         raise last.cut
     if reaches_the_end and last.ends_empty:
         raise Fault(Absent(f"column {rule.column!r} is empty in the last row"))
-    found = Found()
+    found, span = Found(), rule.window and _span(rule.window, last.times[-1] if last.times else 0.0)
     for series in blocks:
-        kept = rule.window and _within(rule.window, series.times, last.times[-1] if last.times else 0.0)
+        kept = span and [span[0] <= time <= span[1] for time in series.times]
         for whole, part in ((found.values, series.values), (found.lines, series.lines)):
             whole.extend(part if kept is None else compress(part, kept))  # type: ignore[arg-type]
     if not found.values:
@@ -226,16 +226,17 @@ def _values(rule: ReadRule, blocks: list[_Series]) -> Found:
             if math.isnan(value) and (fault := next((one.faults[line] for one in blocks if line in one.faults), None)):
                 raise Fault(fault, line)
             if not math.isfinite(value):
-                Found().add(value, line)
+                raise not_finite(value, line)
+    found.window_start = span[0] if span else None
     return found
 
 
-def _within(window: Window, times: "array[float]", end: float) -> list[bool]:
+def _span(window: Window, end: float) -> tuple[float, float]:
+    """The first and last times to keep of a table that ends at the time `end`."""
     low = -math.inf if window.start is None else window.start
     if window.last is not None:
-        low = end - window.last - 1e-12 * abs(end)
-    high = math.inf if window.to is None else window.to
-    return [low <= time <= high for time in times]
+        low = max(low, end - window.last - 1e-12 * abs(end))
+    return low, math.inf if window.to is None else window.to
 
 
 def _why_no_column(rule: ReadRule, query: Query, path: Path) -> Fault:

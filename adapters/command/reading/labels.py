@@ -136,7 +136,7 @@ def _why_no_match(rule: ReadRule, path: Path) -> ValueError:
 
 
 def _in_line(rule: ReadRule, line: str) -> Scaled | None:
-    if rule.field is None and (plain := _PLAIN.match(line)):
+    if rule.field is None and rule.decimal is None and (plain := _PLAIN.match(line)):
         return Scaled(float(plain[1]))
     if rule.field is None and (lead := _LEAD_IN.match(line)):
         line = line[lead.end() :]

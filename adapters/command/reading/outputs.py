@@ -66,11 +66,15 @@ def _read(name: str, rule: ReadRule, folder: Path, is_stale: IsStale) -> _Readin
     if not files:
         return Missing(f"{rule.file} was not written", Kind.MISSING_FILE)
     found, absence = {}, ""
-    for file in files:
+    for file in reversed(files):
         try:
             if is_utf16(folder / file):
                 raise Fault(Inapplicable("this is UTF-16 text. Have it written as UTF-8"))
             found[file] = _finder(rule)(rule, folder / file)
+            if rule.window:
+                # `last` counts back from the end of the run, and not from the end of each earlier file.
+                window = rule.window.model_copy(update={"start": found[file].window_start})
+                rule = rule.model_copy(update={"window": window})
         except Fault as fault:
             if isinstance(fault.cause, BrokenNumber):
                 raise Crash(f"output {name} {fault.cause}", kind=Kind.BAD_OUTPUT) from None
@@ -81,7 +85,7 @@ def _read(name: str, rule: ReadRule, folder: Path, is_stale: IsStale) -> _Readin
             absence = f"{fault.cause} in {file}"
             if rule.window is None or rule.reduce == "last":
                 return Missing(absence)
-    return _reduced(name, rule, found) if found else Missing(absence)
+    return _reduced(name, rule, dict(reversed(found.items()))) if found else Missing(absence)
 
 
 def _finder(rule: ReadRule) -> Callable[[ReadRule, Path], Found]:

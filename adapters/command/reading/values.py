@@ -24,16 +24,22 @@ class Fault(Exception):
         self.cause, self.line = cause, line
 
 
+def not_finite(value: float, line: int) -> Fault:
+    return Fault(BrokenNumber("is NaN" if math.isnan(value) else "is infinite"), line)
+
+
 @dataclass
 class Found:
     """Finite numbers from one file, with the line of each. A line of 0 is not known."""
 
     values: "array[float]" = field(default_factory=lambda: array("d"))
     lines: "array[int]" = field(default_factory=lambda: array("q"))
+    window_start: float | None = None
+    """The first time that the rule's window keeps."""
 
     def add(self, value: float, line: int) -> None:
         if not math.isfinite(value):
-            raise Fault(BrokenNumber("is NaN" if math.isnan(value) else "is infinite"), line)
+            raise not_finite(value, line)
         self.values.append(value)
         self.lines.append(line)
 
