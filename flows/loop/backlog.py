@@ -69,8 +69,10 @@ class Backlog:
             {tuple(record.point.values()): record.point for record in records if not record.is_control}.values()
         )
 
-    def add_round(self, number: int, points: list[Point]) -> list[Record]:
-        runs = enumerate((point for point in points for _ in range(self._study.replicates)), self._ledger.next_id())
+    def add_round(self, number: int, points: list[Point], replicates: int | None = None) -> list[Record]:
+        """Each point gets the study's `replicates`, unless another number is given."""
+        repeated = (point for point in points for _ in range(replicates or self._study.replicates))
+        runs = enumerate(repeated, self._ledger.next_id())
         records = [Record(point, seed_for(self._study.seed, run), round=number) for run, point in runs]
         added = self.write(lambda: self._ledger.add(records))
         self.waiting |= {record.id: record for record in added}

@@ -96,10 +96,10 @@ class OpenStudy:
             return []
         return self._add_round(points)
 
-    def add_given(self, points: list[Point]) -> list[Record]:
+    def add_given(self, points: list[Point], replicates: int | None = None) -> list[Record]:
         """Add runs of points that the strategy did not choose. Any later call makes them, whatever the budget."""
         with self.ledger.transaction():
-            records = self._add_round(points)
+            records = self._add_round(points, replicates)
             self.ledger.set_note("given", [*(self.ledger.note("given") or ()), *(record.id for record in records)])
         return records
 
@@ -111,10 +111,10 @@ class OpenStudy:
         self.budget = len(self.finished) + len(self.backlog.run_ids())
         self._done = f"finished the {counted(len(runs), 'run')} asked for"
 
-    def _add_round(self, points: list[Point]) -> list[Record]:
+    def _add_round(self, points: list[Point], replicates: int | None = None) -> list[Record]:
         self._round += 1
         self._points += len(points)
-        records = self.backlog.add_round(self._round, points)
+        records = self.backlog.add_round(self._round, points, replicates)
         self.observers.round_chosen(self._round, records)
         return records
 

@@ -75,9 +75,11 @@ def fresh_runs(count: int, study: "OpenStudy", box: tuple[float, Mapping[str, An
     from shoalmap.acquisitions.threads import one_thread
 
     keys, ledger = study.file.study, study.ledger
+    # A failure probability is that of one run, which pooling replicates would hide.
+    replicates = 1 if keys.space.scattered and box is None else keys.replicates
     room = MAX_RUNS - len(study.finished) - len(study.backlog)
-    if not isinstance(count, Integral) or not keys.replicates <= count <= room:
-        raise StudyError(f"-n: found {count!r}. Give a whole number of runs, from {keys.replicates} to {room:,}.")
+    if not isinstance(count, Integral) or not replicates <= count <= room:
+        raise StudyError(f"-n: found {count!r}. Give a whole number of runs, from {replicates} to {room:,}.")
     if (latest := Validation.latest(keys, ledger)) and (left := latest.run_ids & study.backlog.run_ids()):
         study.observers.say(f"The last validation has {counted(len(left), 'run')} left. Finishing it.")
         return left
@@ -87,14 +89,14 @@ def fresh_runs(count: int, study: "OpenStudy", box: tuple[float, Mapping[str, An
     random = np.random.default_rng([keys.seed, ledger.next_id(), *b"validation"])
     if box is None:
         with one_thread():
-            plan = learner.goal.plan_validation(count // keys.replicates, random)
+            plan = learner.goal.plan_validation(count // replicates, random)
     elif ranges := learner.safe_box(*box):
-        plan = plan_box(keys, ranges, box[0], count // keys.replicates, random)
+        plan = plan_box(keys, ranges, box[0], count // replicates, random)
     else:
         raise study.file.fault(f"there is no box to test at a confidence of {box[0]:g}. Add runs, or lower that.")
     with ledger.transaction():
-        added = [record.id for record in study.add_given(list(plan.points))]
-        runs = [added[at : at + keys.replicates] for at in range(0, len(added), keys.replicates)]
+        added = [record.id for record in study.add_given(list(plan.points), replicates)]
+        runs = [added[at : at + replicates] for at in range(0, len(added), replicates)]
         validation = Validation(_question(keys), len(learner.history), runs, asdict(plan))
         ledger.set_note(_NOTE, [*(ledger.note(_NOTE) or ()), asdict(validation)])
     return validation.run_ids
