@@ -13,10 +13,10 @@ from shoalmap.checking import Trial
 from shoalmap.flows.dask.dispatch import Dispatcher
 from shoalmap.flows.dask.workers import Worker
 from shoalmap.flows.loop.open_study import check_runnable
+from shoalmap.flows.loop.recorder import WORKER_DIED
 from shoalmap.flows.versions.fingerprint import Setup
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.labels import labelled
-from shoalmap.study.ledger.outcome import Outcome, Status
 from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.loading import StudyFile
 from shoalmap.study.units import counted, spell_seconds
@@ -47,10 +47,9 @@ def check_cluster(file: StudyFile, settings: list[str], run: int | None = None) 
                 yield from _drained(news)
         except BaseException:
             RunFolder(folder).cancel()
-            list(cluster.cancel_all(time.monotonic() + 5))
+            list(cluster.cancel_all())
             raise
-    reported = ended[0][1] or Outcome(Status.LOST, "its worker died")
-    [record] = labelled(file.study, [Record(trial.point, trial.seed, reported, simulator=0)])
+    [record] = labelled(file.study, [Record(trial.point, trial.seed, ended[0][1] or WORKER_DIED, simulator=0)])
     yield from trial.conclusion(file, record.outcome)
 
 

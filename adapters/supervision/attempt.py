@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from shoalmap.adapters.environment import for_runs
-from shoalmap.adapters.supervision.folder import RunFolder, write_json
+from shoalmap.adapters.supervision.folder import INTERRUPTED, RunFolder, write_json
 from shoalmap.adapters.supervision.job import Action, Job
 from shoalmap.adapters.supervision.job_watch import job_variables
 from shoalmap.adapters.supervision.waiting import wait_for_outcome
@@ -95,5 +95,5 @@ def ask_adapter(job: Job, action: Action, subjects: tuple[dict[str, Any], ...] =
 
 def _never_started(folder: RunFolder) -> Outcome:
     if folder.is_cancelled():
-        return Outcome(Status.LOST, "interrupted", host=socket.gethostname(), kind=Kind.INTERRUPTED)
+        return replace(INTERRUPTED, host=socket.gethostname())
     return Outcome(Status.LOST, "its supervisor could not start", host=socket.gethostname(), kind=Kind.MACHINE)

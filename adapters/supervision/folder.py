@@ -16,7 +16,10 @@ from shoalmap.adapters.simulator import CLOCK_STOPPED, CONTROL
 from shoalmap.study.files import replacing
 from shoalmap.study.heartbeat import beat_lately, names_in
 from shoalmap.study.ledger.formats import outcome_from
-from shoalmap.study.ledger.outcome import Outcome
+from shoalmap.study.ledger.outcome import Kind, Outcome, Status
+
+INTERRUPTED = Outcome(Status.LOST, "interrupted", kind=Kind.INTERRUPTED)
+"""The outcome of a run that was cancelled."""
 
 
 def write_json(path: Path, value: Any, *, durable: bool = True) -> None:

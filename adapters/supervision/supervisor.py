@@ -25,7 +25,7 @@ from shoalmap.adapters.processes import OUTSIDE_SIGNALS, adopt_orphans, end_desc
 from shoalmap.adapters.simulator import Crash, Run
 from shoalmap.adapters.supervision.child import become_child, stamped
 from shoalmap.adapters.supervision.disk import DISK_FULL, DiskWatch, disk_is_full
-from shoalmap.adapters.supervision.folder import RunFolder
+from shoalmap.adapters.supervision.folder import INTERRUPTED, RunFolder
 from shoalmap.adapters.supervision.job import Job
 from shoalmap.adapters.supervision.job_watch import JobWatch
 from shoalmap.adapters.supervision.logs import Logs
@@ -45,7 +45,6 @@ _CONTACT_SECONDS = 0.9
 _MOMENT_SECONDS = 0.5
 # A queue that ends a job may signal the simulator first, and it may then fail in any way.
 _SIGNAL_WAIT_SECONDS = 0.5
-_INTERRUPTED = Outcome(Status.LOST, "interrupted", kind=Kind.INTERRUPTED)
 
 
 class _Supervisor:
@@ -91,7 +90,7 @@ class _Supervisor:
         while (variables := slots.take(self._folder.control)) is None:
             self._keep_in_touch()
             if self._signal or self._cancelled_at < math.inf:
-                return _INTERRUPTED
+                return INTERRUPTED
             self._pause(_TICK_SECONDS)
         os.environ.update(variables)
         return None
@@ -145,7 +144,7 @@ class _Supervisor:
             # After a cancel, a run that is just reading its results gets a moment to record them.
             if self._signal or before > self._cancelled_at + _MOMENT_SECONDS:
                 _stop(child)
-                return _INTERRUPTED
+                return INTERRUPTED
             if self._folder.clock_stopped.exists():
                 remaining = math.inf
             else:

@@ -25,6 +25,8 @@ from shoalmap.study.spec.loading import StudyFile
 if TYPE_CHECKING:
     from distributed import Client
 
+CANCEL_SECONDS = 5.0
+"""How long to wait for the outcomes of runs that have been cancelled."""
 _SCHEDULER_PATIENCE = 600.0
 _QUIET_SECONDS = 30.0
 
@@ -121,8 +123,9 @@ class Dispatcher:
                     self._longest = max(self._longest, sent.outcome.seconds or 0.0)
                 yield run, sent.outcome
 
-    def cancel_all(self, deadline: float) -> Iterator[tuple[int, Outcome]]:
-        """End every simulation, and yield the outcomes that come by `deadline`."""
+    def cancel_all(self) -> Iterator[tuple[int, Outcome]]:
+        """End every simulation, and yield the outcomes that come in time."""
+        deadline = time.monotonic() + CANCEL_SECONDS
         for worker in self._workers.values():
             folders = [worker.own(self._sent[run].job).folder for run in worker.runs]
             if folders and self._client and not worker.shares_results:

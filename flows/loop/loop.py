@@ -8,11 +8,10 @@ from itertools import islice
 from numbers import Integral, Real
 from statistics import fmean
 
-from shoalmap.flows.dask.dispatch import Dispatcher
-from shoalmap.flows.loop.assessment import state_of
+from shoalmap.flows.dask.dispatch import CANCEL_SECONDS, Dispatcher
 from shoalmap.flows.loop.backlog import under_way
 from shoalmap.flows.loop.monitor import Monitor
-from shoalmap.flows.loop.open_study import OpenStudy
+from shoalmap.flows.loop.open_study import OpenStudy, reason_from
 from shoalmap.flows.loop.stopping import Interrupted, Stop
 from shoalmap.flows.loop.time_left import EndForecast
 from shoalmap.study.errors import StudyError
@@ -20,7 +19,6 @@ from shoalmap.study.ledger.record import Record, Stint
 
 _POLL_SECONDS = 0.1
 _SAVE_SECONDS = 10.0
-_CANCEL_SECONDS = 5.0
 # While runs are going, looking for outages may take this share of the time.
 _REVIEWING_SHARE = 0.05
 # Under continuous dispatch, looking ahead may take this share of a run's time.
@@ -59,12 +57,9 @@ class StudyLoop:
         with ExitStack() as self._resources:
             try:
                 reason = self._run_to_the_end()
-            except StudyError as error:
-                # Running simulations are left to finish, and the next run collects them.
-                reason = f"stopped by a fault: {str(error).splitlines()[0]}"
-                raise
             except Exception as error:
-                reason = f"stopped by a fault: {error!r}"
+                # Running simulations are left to finish, and the next run collects them.
+                reason = reason_from(error)
                 raise
             except BaseException:
                 self._end_simulations()
@@ -182,8 +177,8 @@ class StudyLoop:
         folders = {record.id: backlog.folder(record) for record in unfinished}
         for folder in folders.values():
             folder.cancel()
-        deadline = time.monotonic() + _CANCEL_SECONDS
-        for run, outcome in self._dispatcher.cancel_all(deadline) if self._dispatcher else ():
+        deadline = time.monotonic() + CANCEL_SECONDS
+        for run, outcome in self._dispatcher.cancel_all() if self._dispatcher else ():
             if folders.pop(run, None):
                 self._study.record(run, outcome)
         while any(folder.is_running() for folder in folders.values()) and time.monotonic() < deadline:
@@ -196,11 +191,4 @@ class StudyLoop:
         self._stint = replace(self._stint, ended=time.time(), stop_reason=reason)
         if cluster := self._dispatcher:
             self._stint = replace(self._stint, slots=cluster.most_slots, slot_seconds=cluster.slot_seconds)
-        study, ledger = self._study.file.study, self._study.ledger
-
-        def save() -> None:
-            ledger.save_stint(self._stint)
-            ledger.set_note("ends_at", None if reason else self._forecast.ends_at)
-            ledger.set_note("stopped_at", state_of(study, ledger.records()) if reason else None)
-
-        self._backlog.write(save)
+        self._study.save_stint(self._stint, self._forecast.ends_at)

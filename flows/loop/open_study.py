@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from shoalmap.acquisitions.strategies import check_strategy
 from shoalmap.adapters.supervision.job import Job
+from shoalmap.flows.loop.assessment import state_of
 from shoalmap.flows.loop.backlog import Backlog, under_way
 from shoalmap.flows.loop.finished import FinishedRuns
 from shoalmap.flows.loop.health_checks import HealthChecks
@@ -20,7 +21,7 @@ from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.labels import with_new_inputs
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.outcome import Outcome
-from shoalmap.study.ledger.record import Record
+from shoalmap.study.ledger.record import Record, Stint
 from shoalmap.study.space.inputs import Point
 from shoalmap.study.spec.loading import StudyFile
 from shoalmap.study.units import counted
@@ -34,6 +35,11 @@ def check_runnable(file: StudyFile) -> Setup:
     if file.study.simulator and file.study.budget is None:
         raise file.fault("budget: this key is missing. Add the number of simulator runs to spend, such as budget: 60.")
     return Setup(file)
+
+
+def reason_from(error: Exception) -> str:
+    """What `status` says of a study that `error` stopped."""
+    return f"stopped by a fault: {str(error).splitlines()[0] if isinstance(error, StudyError) else repr(error)}"
 
 
 @contextmanager
@@ -79,8 +85,8 @@ class OpenStudy:
 
     @property
     def may_choose(self) -> bool:
-        at_a_loss = self._nothing_to_choose_at == len(self.finished)
-        return self.affordable > 0 and not (self.fault or self._answered or at_a_loss)
+        found_nothing = self._nothing_to_choose_at == len(self.finished)
+        return self.affordable > 0 and not (self.fault or self._answered or found_nothing)
 
     def propose(self, wanted: int, seconds: float = math.inf) -> list[Record]:
         """Choose `wanted` points, or the whole first design, and add their runs to the backlog."""
@@ -147,6 +153,17 @@ class OpenStudy:
             if self.fault is None and self.backlog.running:
                 self.observers.say(f"{str(error).splitlines()[0]} Stopping once the running simulations have finished.")
             self.fault = self.fault or error
+
+    def save_stint(self, stint: Stint, ends_at: float | None = None) -> None:
+        """A reason to stop is saved with the state that it applies to, so that `status` knows when it is out of date."""
+        reason = stint.stop_reason
+
+        def save() -> None:
+            self.ledger.save_stint(stint)
+            self.ledger.set_note("ends_at", None if reason else ends_at)
+            self.ledger.set_note("stopped_at", state_of(self.file.study, self.ledger.records()) if reason else None)
+
+        self.backlog.write(save)
 
     def stop_reason(self, *, paused: bool = False) -> str:
         """Why nothing is left to do. Raises `StudyError` if that is a fault."""

@@ -17,7 +17,7 @@ from shoalmap.study.spec.study import Study
 from shoalmap.study.units import counted, spell_seconds
 
 _CRASHES_TO_TEST_AT_ONCE = 4
-_WORKER_DIED = Outcome(Status.LOST, "its worker died", kind=Kind.MACHINE)
+WORKER_DIED = Outcome(Status.LOST, "its worker died", kind=Kind.MACHINE)
 
 
 class Recorder:
@@ -43,7 +43,7 @@ class Recorder:
         record = backlog.running.get(run) or backlog.waiting[run]
         if outcome is None and self._look_again(record):
             return
-        outcome = outcome or _WORKER_DIED
+        outcome = outcome or WORKER_DIED
         if outcome.kind is Kind.KILLED and backlog.was_killed(run):
             cause = f"out of memory ({outcome.cause} twice)"
             outcome = replace(outcome, status=Status.CRASHED, cause=cause, kind=Kind.OUT_OF_MEMORY)
@@ -146,7 +146,7 @@ class Recorder:
         if not backlog.folder(record).has_started():
             if record.is_control or backlog.times_lost(record.id) >= self._study.cluster.retries:
                 return False
-            loss = Loss(record.id, record.attempt, _WORKER_DIED.cause, record.outcome.host, time.time())
+            loss = Loss(record.id, record.attempt, WORKER_DIED.cause, record.outcome.host, time.time())
         backlog.requeue(record, loss)
         return True
 

@@ -22,8 +22,9 @@ from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.adapters.supervision.job import Job
 from shoalmap.flows.loop.backlog import under_way
 from shoalmap.flows.loop.observer import Observers
-from shoalmap.flows.loop.open_study import OpenStudy, open_study
+from shoalmap.flows.loop.open_study import OpenStudy, open_study, reason_from
 from shoalmap.flows.prefect.flow import RunLog
+from shoalmap.flows.prefect.tracking import is_cancelled
 from shoalmap.results import Results
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Outcome, Status
@@ -76,7 +77,7 @@ def propose(study: str | Path, n: int | None = None, dir: str | Path | None = No
             if not opened.backlog or len(opened.finished) >= opened.budget:
                 break
             time.sleep(0.1)
-        opened.ledger.save_stint(Stint(opened.backlog.since, time.time(), stop_reason=opened.stop_reason()))
+        opened.save_stint(Stint(opened.backlog.since, time.time(), stop_reason=opened.stop_reason()))
         return []
 
 
@@ -116,14 +117,18 @@ def _opened(study: str | Path, dir: str | Path | None) -> Iterator[OpenStudy]:
     """Each flow run has the study's retries to spend, as each call of `run` has."""
     since = runtime.flow_run.scheduled_start_time.timestamp()
     with _ONE_WRITER, open_study(load_study(study, dir), Observers(RunLog()), since=since) as opened:
-        yield opened
+        try:
+            yield opened
+        except StudyError as error:
+            opened.save_stint(Stint(since, time.time(), stop_reason=reason_from(error)))
+            raise
 
 
 def _check_not_cancelled() -> None:
     """Prefect does not stop a task that runs in a thread. While its server is away, the study goes on."""
-    state = None
+    cancelled = False
     if flow_run := runtime.flow_run.id:
         with suppress(httpx.HTTPError, PrefectException), get_client(sync_client=True) as client:
-            state = client.read_flow_run(flow_run).state
-    if state and (state.is_cancelling() or state.is_cancelled()):
+            cancelled = is_cancelled(client, flow_run)
+    if cancelled:
         raise CancelledRun("The flow run was cancelled.")

@@ -145,8 +145,7 @@ class Tracker(Observer):
 
     def _keep_in_touch(self) -> None:
         if self._flow_run:
-            state = self._client.read_flow_run(uuid.UUID(self._flow_run)).state
-            if state and (state.is_cancelling() or state.is_cancelled()):
+            if is_cancelled(self._client, self._flow_run):
                 self._stop.now()
             self._show_progress()
 
@@ -161,6 +160,11 @@ class Tracker(Observer):
             else:
                 self._progress_artifact = self._create_artifact("progress", "progress", percent, text)
             self._progress_shown = progress.finished
+
+
+def is_cancelled(client: SyncPrefectClient, flow_run: str) -> bool:
+    state = client.read_flow_run(uuid.UUID(flow_run)).state
+    return bool(state and (state.is_cancelling() or state.is_cancelled()))
 
 
 def _title(record: Record) -> str:

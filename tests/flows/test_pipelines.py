@@ -6,9 +6,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from prefect.logging import disable_run_logger
 
 from benchmarks.tally import wait_until
 from shoalmap.flows.loop.backlog import seed_for
+from shoalmap.flows.prefect.tasks import propose, record, simulate
+from shoalmap.study.errors import StudyError
 
 PIPELINE = Path(__file__).parents[2] / "deploy/pipeline.py"
 WATCHING = """
@@ -102,3 +105,17 @@ def test_a_flows_signal_handlers_and_loggers_are_left_alone(study):
     (study.tally / "fault").write_text('mkdir "$2/once" && kill -TERM $$')
     (study.tally / "mine.py").write_text(WATCHING)
     assert start(study, study.tally / "mine.py").wait(300) == 0, study.said()
+
+
+def test_status_says_why_the_tasks_stopped_after_an_earlier_run(tally_study, cli):
+    study = tally_study(inputs={"x": {"choices": [0.1, 0.2, 0.3]}})
+    study.run(runs=0)
+    with disable_run_logger():
+        while simulations := propose.fn(study.path):
+            record.fn(study.path, [simulate.fn(simulation) for simulation in simulations])
+        assert "no point is left to try" in cli("status", study.path).stdout
+        study.edit(inputs={"x": {"choices": [0.1, 0.2, 0.3, 0.4]}})
+        (study.tally / "fault").write_text("no_such_solver; exit")
+        with pytest.raises(StudyError, match="could not start"):
+            record.fn(study.path, simulate.fn(*propose.fn(study.path)))
+    assert "stopped by a fault" in cli("status", study.path).stdout
