@@ -155,7 +155,7 @@ class OpenStudy:
             self.fault = self.fault or error
 
     def save_stint(self, stint: Stint, ends_at: float | None = None) -> None:
-        """A reason to stop is saved with the state that it applies to, so that `status` knows when it is out of date."""
+        """A reason to stop is saved with the study's state, so that `status` can tell when it is out of date."""
         reason = stint.stop_reason
 
         def save() -> None:

@@ -5,7 +5,6 @@ beating. A newcomer waits for those to fall silent and removes them, and a write
 """
 
 import fcntl
-import getpass
 import os
 import random
 import socket
@@ -16,6 +15,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
+
+import psutil
 
 from shoalmap.study.errors import StudyError
 from shoalmap.study.heartbeat import BEAT_SECONDS, beat, beat_lately, changes_within, names_in
@@ -73,7 +74,7 @@ def is_held_elsewhere(results: Path) -> bool:
 
 def _claim(results: Path) -> Path:
     own = results / "holders" / f"{uuid.uuid4().hex[:12]}@{socket.gethostname()}"
-    who = f"process {os.getpid()} of {getpass.getuser()} on {socket.gethostname()}"
+    who = f"process {os.getpid()} of {psutil.Process().username()} on {socket.gethostname()}"
     while True:
         for claim in _claims(results):
             # We have this machine's lock, so one from here is a dead writer's, or came with a copy of the folder.

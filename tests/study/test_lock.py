@@ -1,5 +1,6 @@
 """One writer for each results folder, among machines whose locks do not see each other."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -95,3 +96,12 @@ def test_a_reader_does_not_undo_a_write_on_another_node(elsewhere):
     assert writer.communicate(b"\n")[1] == b""
     with Ledger.reading(shared) as ledger:
         assert len(ledger.note("second")) == 10**7
+
+
+def test_a_user_with_no_name_can_hold_a_study(tmp_path, monkeypatch):
+    """As in a container that is started with --user."""
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    with hold(tmp_path):
+        assert f"of {os.getuid()} on" in holder(tmp_path)
