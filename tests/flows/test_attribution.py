@@ -153,3 +153,18 @@ def test_what_the_user_declared_is_never_doubted(tmp_path):
 def test_lines_are_compared_without_what_differs_between_runs():
     assert lines_of("node12: at 0x7f3a,  t=1.5e3\n\nexit code 3") == lines_of("n7: at 0x11, t=2\nexit code 3")
     assert lines_of("exit code 3") != lines_of("exit code 4")
+
+
+@pytest.mark.parametrize("earlier", [{"x": 0.5}, {"x": 0.5, "y": "fine"}, {"x": 0.5, "y": 0.5, "z": 1}])
+def test_runs_made_with_other_inputs_are_not_repeated_to_test_the_machine(tmp_path, earlier):
+    inputs = {name: {"choices": [value, "other"]} for name, value in earlier.items()}
+    play(tmp_path, {"inputs": inputs}, [[earlier] * 8], lambda record: SUCCESS)
+    machine = Machine(range(1, 12), outage=NO_LICENCE)
+
+    def simulate(record):
+        assert record.point != earlier
+        return machine(record)
+
+    points = [{"x": at / 12, "y": 0.5} for at in range(12)]
+    keys = {"inputs": {name: {"low": 0, "high": 1} for name in "xy"}}
+    assert not machine.wrong_labels(play(tmp_path, keys, [points[:4], points[4:]], simulate))

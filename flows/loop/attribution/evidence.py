@@ -12,6 +12,7 @@ from itertools import groupby, pairwise
 from shoalmap.flows.loop.attribution.wording import Wording, lines_of, text_of
 from shoalmap.flows.loop.backlog import Backlog
 from shoalmap.flows.loop.finished import FinishedRuns
+from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.corrections import correction_of
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.ledger.record import Control, Loss, Record
@@ -44,6 +45,8 @@ class Evidence:
         self._successes: list[tuple[float, float]] = []
         """When each began and ended."""
         self._last_success = 0.0
+        self._misfits: set[int] = set()
+        """Runs whose inputs the study has changed since. They can be neither repeated nor placed among the others."""
         for record in finished.in_order():
             self.learn_from(record)
         for control in backlog.controls.values():
@@ -51,6 +54,10 @@ class Evidence:
 
     def learn_from(self, record: Record) -> None:
         """Take in a run that has its result."""
+        try:
+            self._study.space.present(record.point)
+        except StudyError:
+            self._misfits.add(record.id)
         outcome = record.outcome
         if outcome.status is Status.CRASHED:
             if self._is_confirmed(record.id):
@@ -89,12 +96,13 @@ class Evidence:
     def crashes_to_doubt(self, *, surprises: bool) -> list[Record]:
         """Recorded crashes that later runs have put in doubt: by their words, or as `surprises`."""
         crashes = self._finished.crashes
-        if beside := list(self._beside_an_outage()):
+        if beside := [record for record in self._beside_an_outage() if record.id not in self._misfits]:
             return beside
         # One at a time, since a crash that is confirmed speaks for those like it.
         if any(map(self._doubts, (*self._backlog.waiting, *self._backlog.running))):
             return []
-        suspect = next((record for record in crashes.values() if self.verdict(record, is_new=False)), None)
+        repeatable = (record for record in crashes.values() if record.id not in self._misfits)
+        suspect = next((record for record in repeatable if self.verdict(record, is_new=False)), None)
         found = suspect or (self._most_surprising() if surprises else None)
         return [found] if found else []
 
@@ -135,7 +143,8 @@ class Evidence:
         return ranked[len(self.failed_controls) % len(ranked)]
 
     def _repeatable(self) -> Iterator[Record]:
-        return (record for record in self._finished.successes.values() if _as_simulated(record))
+        successes = self._finished.successes.values()
+        return (record for record in successes if _as_simulated(record) and record.id not in self._misfits)
 
     def _doubts(self, run: int) -> list[Loss]:
         return [loss for loss in self._backlog.losses.get(run, ()) if loss.kind is Kind.DOUBTED]
@@ -194,7 +203,7 @@ class Evidence:
             return None
         from shoalmap.flows.loop.attribution.surprise import Surprises
 
-        records = [run for run in finished.in_order()[-settings.window :] if space.columns.keys() <= run.point.keys()]
+        records = [run for run in finished.in_order()[-settings.window :] if run.id not in self._misfits]
         crashes = {run.id: self.wording.own(run.outcome) for run in records if run.id in finished.crashes}
         confirmed = set(filter(self._is_confirmed, finished.crashes))
         doubtful = {run for run in crashes if not self._doubts(run) and _open_to_doubt(finished.crashes[run])}
