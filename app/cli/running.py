@@ -27,8 +27,8 @@ def init(
     example: Annotated[
         str,
         typer.Option(
-            help="beam, branin, hosaki, crashing-branin, lightest-beam, beam-front, reliable-beam, calculix-beam "
-            "or wind-turbine."
+            help="beam, branin, hosaki, crashing-branin, lightest-beam, beam-front, reliable-beam, xfoil, "
+            "calculix-beam or wind-turbine."
         ),
     ] = "beam",
 ) -> None:
