@@ -62,11 +62,13 @@ def test_snippets(page, tmp_path):
 def test_the_tutorial_with_fewer_runs(tmp_path, needs):
     needs("xfoil")
     text = re.sub(r"(?m)^(\$ shoalmap validate .*-n) \d+", r"\1 4", TUTORIAL.read_text())
+    # So few runs leave nothing safe at 0.95.
+    text = re.sub(r"(?m)^\$ shoalmap .*\bbox .*", r"\g<0> --confidence 0.6", text)
     counts = iter((20, 2))
     run_blocks(re.sub(r"(?m)^\$ shoalmap run .*", lambda line: f"{line[0]} --runs {next(counts)}", text), tmp_path)
     results = shoalmap.load(tmp_path / "wing/study.yaml")
     assert len(results.runs) == 20 + 4 + 2 + 4
-    assert "feasible in it" in results.status()
+    assert results.summary().validation.values["after"] == 20 + 4 + 2
     assert len((tmp_path / "front.csv").read_text().splitlines()) > 1
 
 
@@ -92,7 +94,7 @@ def test_the_xfoil_example_accepts_only_converged_answers(tmp_path, needs):
     # This ends as a good run does, with numbers and signal 8, but in mid-iteration.
     (tmp_path / "dies.sh").write_text("xfoil | sed '/ 2   rms/,$d'; kill -FPE $$\n")
     study.write_text(study.read_text().replace("[xfoil]", "[sh, dies.sh]"))
-    with pytest.raises(AssertionError, match=r"(?s)was crashed\. .*never says.*CL ="):
+    with pytest.raises(AssertionError, match=r"(?s)was crashed\. .*lacks .rms.*CL ="):
         check_adapter(study)
 
 
