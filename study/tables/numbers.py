@@ -6,9 +6,8 @@ import re
 # An exponent of three digits loses its letter in Fortran: 0.57-104.
 NUMBER = r"[-+]?(?:(?:\d+\.\d*|\.\d+)[-+]\d{3}(?![\d.])|(?:\d+\.?\d*|\.\d+)(?:[EeDdQq][-+]?\d+)?)"
 _FINITE = re.compile(NUMBER)
-_NOT_FINITE = re.compile(
-    r"[-+]?(?:(?P<nan>nan[qs]?(?:\(\w*\))?|1\.#(?:qnan|snan|ind)\d*)|inf(?:inity)?|1\.#inf\d*)", re.I
-)
+# Microsoft's C library fits 1.#INF and 1.#IND to the format: 1.#INF00e+000, or 1.#J with two decimals.
+_NOT_FINITE = re.compile(r"[-+]?(?:inf(?:inity)?|1\.#inf[\w+-]*|(?P<nan>nan[qs]?(?:\(\w*\))?|1\.#[\w+-]+))", re.I)
 
 
 class AmbiguousNumber(ValueError):

@@ -51,6 +51,8 @@ def split_row(line: str, separator: str) -> list[str]:
 
 def loosen(text: str) -> str:
     """`text` with spaces for the brackets round vectors, and for bars and commas that stand between cells."""
+    if "nan(" in text:
+        text = re.sub(r"(?<=nan)\(\w*\)", "", text)  # -nan(ind) is one cell.
     for mark in ("(", ")", "[", "]", "|", ", ", ",\t"):
         if mark[0] in text:
             text = text.replace(mark, " " * len(mark))

@@ -298,3 +298,31 @@ def test_check_shows_where_each_value_came_from(tmp_path):
     )
     shown = list(check(load_study(tmp_path / "study.yaml"), []))
     assert shown[-3:] == ["  y = 2.5", "    from run.log, line 2", "  z is missing: nothing for 'z =' in run.log"]
+
+
+@pytest.mark.parametrize("word", ["nan", "-Infinity", "1.#INF00e+000", "-1.#IND00e+000", "-1.#J", "-nan(ind)"])
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [
+        (LABEL, "y = 1\ny = @\n"),
+        ({"regex": r"y\s*=\s*([-+\d.eE]+)"}, "y = 1\ny = @\n"),
+        ({"column": "y"}, "t y z\n0 1 2\n1 2 3\n2 @ @\n"),
+        ({"column": "y", "window": {"from": 1}, "reduce": "max"}, "t y\n0 1\n1 2\n@ @\n"),
+        ({"column": "y", "window": {"last": 1}, "reduce": "max"}, "t,y\n0,1\n1,2\n@,@\n"),
+    ],
+)
+def test_a_run_that_ends_in_nan_or_infinity_gives_no_earlier_value(read, rule, text, word):
+    with pytest.raises(Crash):
+        read(rule, text.replace("@", word))
+
+
+def test_a_time_that_is_nan_after_the_window_does_not_count(read):
+    assert read({"column": "y", "window": {"to": 1}, "reduce": "sum"}, "t y\n0 1\n1 2\nnan nan\n") == 3
+
+
+def test_a_regex_of_digits_loses_no_sign(read):
+    assert read({"regex": r"y = ([\d.]+)"}, "y = 1\ny = -3.5e2\n") == -350
+    assert read({"regex": r"([\d.]+) s"}, "steps 1-20 took 3.5 s\n") == 3.5
+    for number in ("-3.5", "1.5e-3"):
+        with pytest.raises(StudyError, match="from within a longer number"):
+            read({"regex": r"([\d.]+) s"}, f"shifted by {number} s\n")

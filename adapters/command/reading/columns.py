@@ -15,7 +15,7 @@ from shoalmap.study.errors import suggest
 from shoalmap.study.spec.reading import LOG, ReadRule, Window
 from shoalmap.study.tables.blocks import Block, Query, Rows, ShortRow
 from shoalmap.study.tables.cells import Notation, is_gap
-from shoalmap.study.tables.numbers import AmbiguousNumber
+from shoalmap.study.tables.numbers import AmbiguousNumber, BrokenNumber
 from shoalmap.study.tables.scales import read_scaled
 from shoalmap.study.tables.scanning import Scanner
 from shoalmap.study.tables.text import WHOLE, Stretch, stretches
@@ -209,7 +209,7 @@ def _values(rule: ReadRule, blocks: list[_Series]) -> Found:
         raise Fault(Absent(f"column {rule.column!r} is empty in the last row"))
     found, span = Found(), rule.window and _span(rule.window, last.times[-1] if last.times else 0.0)
     for series in blocks:
-        kept = span and [span[0] <= time <= span[1] for time in series.times]
+        kept = span and _within(span, series)
         for whole, part in ((found.values, series.values), (found.lines, series.lines)):
             whole.extend(part if kept is None else compress(part, kept))  # type: ignore[arg-type]
     if not found.values:
@@ -237,6 +237,18 @@ def _span(window: Window, end: float) -> tuple[float, float]:
     if window.last is not None:
         low = max(low, end - window.last - 1e-12 * abs(end))
     return low, math.inf if window.to is None else window.to
+
+
+def _within(span: tuple[float, float], series: _Series) -> list[bool]:
+    """A solver that diverges may make its time NaN too. Such a row cannot be left out, unless the window has closed."""
+    low, high = span
+    if not math.isfinite(sum(series.times)):
+        for time, line in zip(series.times, series.lines, strict=True):
+            if not math.isfinite(time):
+                raise Fault(BrokenNumber("has a row whose time is not a finite number"), line)
+            if time >= high:
+                break
+    return [low <= time <= high for time in series.times]
 
 
 def _why_no_column(rule: ReadRule, query: Query, path: Path) -> Fault:

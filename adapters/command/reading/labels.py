@@ -24,6 +24,9 @@ _LEAD_IN = re.compile(
 )
 _WITH_COMMAS = re.compile(r"[-+]?\d+(?:\.\d{3})*(?:,\d+)+(?:\.\d+)?(?:[EeDd][-+]?\d+)?")
 _PLAIN = re.compile(r"[ \t=:]*([-+]?\d+\.?\d*(?:[Ee][-+]?\d+)?)(?:\s*$|,\s)")
+# The start of a regex, up to a first group that follows = or : and any spaces.
+_ASSIGNED_GROUP = re.compile(r"(?:\\.|\[[^\]]*\]|[^(\[\\])+[=:](?:(?:\\s| )[*+?]?)*\((?!\?)")
+_NOT_DIGITS = r"[-+]?(?i:nan|inf|infinity)\b|-[\d.]+|"
 _OTHERS_TRIED = 200
 
 
@@ -73,7 +76,7 @@ def by_regex(rule: ReadRule, path: Path) -> Found:
         # A group such as ([\d.]+) may stop within a number. What the pattern goes on to match, it has accounted for.
         is_open = match.end(1) == match.end() or re.match(r"[EeDd][-+]?\d", beyond)
         before = match.string[max(0, match.start(1) - 2) : match.start(1)] if group else ""
-        if match.start(1) > match.start() + 1 and re.match(r"[\d.]", group) and _loses_its_start(match, before):
+        if re.match(r"[\d.]", group) and _loses_its_start(match, before):
             raise Inapplicable(
                 f"the group takes '{group}' from within a longer number. Let it take the whole, as (\\S+) does"
             )
@@ -84,13 +87,25 @@ def by_regex(rule: ReadRule, path: Path) -> Found:
             )
         return found
 
-    return _collect(rule, re.compile(str(rule.regex), re.MULTILINE), path, number)
+    pattern = re.compile(str(rule.regex), re.MULTILINE)
+    return _collect(rule, _for_the_last_value(pattern, path) if rule.reduce == "last" else pattern, path, number)
+
+
+def _for_the_last_value(pattern: re.Pattern[str], path: Path) -> re.Pattern[str]:
+    """A group of digits passes over `y = nan` and `y = -1`, and would give an earlier value as the last."""
+    if not (opening := _ASSIGNED_GROUP.match(pattern.pattern)):
+        return pattern
+    wider = re.compile(opening[0] + _NOT_DIGITS + pattern.pattern[opening.end() :], re.MULTILINE)
+    own, other = (next(_hits(one, path, backward=True), None) for one in (pattern, wider))
+    return wider if other and (own is None or other.line > own.line) else pattern
 
 
 def _loses_its_start(match: re.Match[str], before: str) -> bool:
-    """Whether a wildcard before the group, such as `.*`, took the number's sign or its first digits."""
+    """Whether the search, or a wildcard such as `.*`, passed over the number's sign or its first digits."""
     wildcard = re.search(r"(?:\.|\\[DSW]|\[\^[^\]]*\])[*+]\??\((?!\?[:=!<])", match.re.pattern)
-    return bool(wildcard and re.search(r"\d$|\d\.$|(?<![\w-])-$|[Ee][-+]$", before))
+    skipped = match.start(1) - match.start()
+    may_skip = (wildcard and skipped > 1) or (not skipped and "(?<" not in match.re.pattern)
+    return bool(may_skip and re.search(r"\d$|\d\.$|(?<![\w-])-$|[Ee][-+]$", before))
 
 
 def _hits(pattern: re.Pattern[str], path: Path, *, backward: bool = False) -> Iterator[_Hit]:
