@@ -323,6 +323,7 @@ def test_a_time_that_is_nan_after_the_window_does_not_count(read):
 def test_a_regex_of_digits_loses_no_sign(read):
     assert read({"regex": r"y = ([\d.]+)"}, "y = 1\ny = -3.5e2\n") == -350
     assert read({"regex": r"([\d.]+) s"}, "steps 1-20 took 3.5 s\n") == 3.5
+    assert read({"regex": r"^(\d+)"}, "1\n2\n") == 2
     for number in ("-3.5", "1.5e-3"):
         with pytest.raises(StudyError, match="from within a longer number"):
             read({"regex": r"([\d.]+) s"}, f"shifted by {number} s\n")

@@ -105,7 +105,7 @@ def _loses_its_start(match: re.Match[str], before: str) -> bool:
     wildcard = re.search(r"(?:\.|\\[DSW]|\[\^[^\]]*\])[*+]\??\((?!\?[:=!<])", match.re.pattern)
     skipped = match.start(1) - match.start()
     may_skip = (wildcard and skipped > 1) or (not skipped and "(?<" not in match.re.pattern)
-    return bool(may_skip and re.search(r"\d$|\d\.$|(?<![\w-])-$|[Ee][-+]$", before))
+    return bool(may_skip and re.search(r"(?:\d\.?|(?<![\w-])-|[Ee][-+])\Z", before))
 
 
 def _hits(pattern: re.Pattern[str], path: Path, *, backward: bool = False) -> Iterator[_Hit]:
