@@ -22,6 +22,20 @@ def write_table(path: Path, between: str, page: int | None = None) -> None:
                 file.write(f"\f\n{header}{'-' * 40}\n")
 
 
+def write_touching(path: Path) -> None:
+    with path.open("w") as file:
+        file.write("t a b c stress\n")
+        for at in range(2_100_000):
+            file.write(f"{at:7}-1.234E-01-2.345E-01-3.456E-01{at / 1e6:10.6f}\n")
+
+
+def write_ragged(path: Path) -> None:
+    with path.open("w") as file:
+        file.write("t,stress,a,b,c,d,e\n")
+        for at in range(2_100_000):
+            file.write(f"{at},{at / 1e6:.6f}" + ",0.1234567" * (5 if at % 8 < 4 else 1) + "\n")
+
+
 def write_log(path: Path) -> None:
     step = "Time = 0.5\nSolving for Ux, Initial residual = 1.2e-05, Final residual = 3.4e-09, No Iterations 3\n"
     with path.open("w") as file:
@@ -45,6 +59,8 @@ CASES = {
         lambda path: write_table(path, " ", 55),
         [({"column": "stress", "reduce": "max"}, 2.099999)],
     ),
+    "100 MB of fields that touch": (write_touching, [({"column": "stress", "reduce": "max"}, 2.099999)]),
+    "100 MB of rows of two lengths": (write_ragged, [({"column": "stress", "reduce": "max"}, 2.099999)]),
     "1 GB log": (
         write_log,
         [({"after": "peak stress ="}, 7.5), ({"regex": r"peak stress = (\S+)"}, 7.5), ({"column": "stress"}, 7.5)],

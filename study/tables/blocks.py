@@ -293,23 +293,26 @@ class Block:
 
     def take_run(self, text: str, number: int) -> Rows | None:
         """All the lines in `text` at once, if they are rows of the same form as the last. This is the fast way."""
-        stride, count = self._plain_width + 1, text.count("\n")
-        if stride == 1:
+        if not self._plain_width:
             return None
-        cells = self._plain_cells(text)
-        if len(cells) != stride * count or cells[stride - 1 :: stride].count("\0") != count:
+        width, count = self._plain_width, text.count("\n")
+        if self._fewest < self._width and self._separator in ",;\t":
+            width = max(width, self._width)
+            text = self._padded(text, width)
+        cells, stride = self._plain_cells(text), width + 1
+        if len(cells) != stride * count or cells[width::stride].count("\0") != count:
             return None
 
         def column(at: int) -> list[str]:
-            return cells[at::stride] if at < stride - 1 else [""] * count
+            return cells[at::stride] if at < width else [""] * count
 
         firsts, wanted = column(0), column(self._at)
         leading = "".join(firsts)
         if not _are_values(wanted) or "#" in leading or "--" in leading or not {"", "-"}.isdisjoint(firsts):
             return None
-        if (self._numbered and not _are_values(firsts)) or (
-            not self._numbered and self._separator == SPACES and not self._same_words(cells, stride)
-        ):
+        if self._numbered and not _are_values(firsts):
+            return None
+        if not self._numbered and self._separator == SPACES and count_words(cells[-stride:-1]) != self._words:
             return None
         for cell in firsts[-2:]:
             self._follow(cell.strip())
@@ -317,8 +320,13 @@ class Block:
         self._last_cell = cells[-2].strip()
         return Rows(self, number, wanted, () if self._time_at is None else column(self._time_at))
 
-    def _same_words(self, cells: list[str], stride: int) -> bool:
-        return count_words(cells[-stride:-1]) == self._words
+    def _padded(self, text: str, width: int) -> str:
+        """`text` with the empty cells that its rows leave out. A line shorter than any earlier row stays short."""
+        mark = self._separator
+        if _NOT_IN_A_NUMBER.search(text.replace(mark, "")):
+            return text  # A short line with words may be a message.
+        endings = {marks: mark * (width - 1 - marks) + "\n" for marks in range(max(self._fewest - 1, 1), width)}
+        return "".join([line + endings.get(line.count(mark), "\n") for line in text.split("\n")[:-1]])
 
     def unclear(self, number: int, why: str) -> Rows:
         return Rows(self, number, [""], () if self._time_at is None else [""], UnclearTable(f"this row {why}"))

@@ -15,7 +15,9 @@ _COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|[%!@]|//)")  # #N/A and #REF
 _RULE = re.compile(r"[-=_+|:;,~\s\u2500-\u257f]*")
 _STARTS_AS_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d|\*\*")
 # Fields of fixed width touch where a number is negative, or too wide and so replaced by stars.
-_TOUCHING = re.compile(r"(?<=\d)(?=[-+]\d*\.\d|\*\*)|(?<=\*\*)(?=[-+.\d])")
+# A pattern that starts with the sign itself is found several times faster than one that starts by looking behind.
+_TOUCHING_SIGNS = {sign: re.compile(rf"\{sign}(?<=\d.)(?=\d*\.\d)") for sign in "-+"}
+_TOUCHING_STARS = re.compile(r"(?<=\d)(?=\*\*)|(?<=\*\*)(?=[-+.\d])")
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _GROUP = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|(?:[^\s()\[\]]+,\s+)*[^\s()\[\]]+")
 
@@ -60,7 +62,9 @@ def loosen(text: str) -> str:
 
 
 def part_touching(text: str) -> str:
-    return _TOUCHING.sub(" ", text)
+    for sign, touching in _TOUCHING_SIGNS.items():
+        text = touching.sub(f" {sign}", text)
+    return _TOUCHING_STARS.sub(" ", text) if "**" in text else text
 
 
 def group_sizes(line: str) -> list[int]:

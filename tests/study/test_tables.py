@@ -278,3 +278,14 @@ def test_a_short_row_between_spaces_is_not_guessed(tmp_path):
     (tmp_path / "runs.dat").write_text("x y z\n1 2 3\n4 5\n")
     with pytest.raises(StudyError, match="row 3 has 2 cells"), open_sheet(tmp_path / "runs.dat", ["x", "y"]) as sheet:
         list(sheet.rows)
+
+
+@pytest.mark.parametrize("mark", ",;\t")
+def test_a_long_table_whose_rows_leave_out_their_last_cells(read, mark):
+    rows = [[at, 1, 2, 3][: 4 if at % 8 < 3 else 2] for at in range(403)]
+    text = "".join(mark.join(map(str, row)) + "\n" for row in [["time", "often", "rare 1", "rare 2"], *rows])
+    assert read(text, "often", reduce="sum") == 403
+    assert read(text + f"12{mark}warnings\n", "rare 2", reduce="sum") == 3 * 153
+    assert read(text, "rare 1", reduce="sum", window={"from": 392}) == 2 * 6
+    with pytest.raises(Crash, match="cut off"):
+        read(text + "403\n", "often")
