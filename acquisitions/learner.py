@@ -27,6 +27,7 @@ from shoalmap.acquisitions.settings import Settings
 from shoalmap.acquisitions.stand_ins import StandIns
 from shoalmap.acquisitions.strategies import check_strategy
 from shoalmap.acquisitions.threads import one_thread
+from shoalmap.acquisitions.warning_sign import tested_warning_sign
 from shoalmap.study.errors import StudyError, suggest
 from shoalmap.study.space.inputs import Point
 from shoalmap.study.spec.problem import MAX_RUNS, Problem
@@ -141,7 +142,7 @@ class Learner:
     ) -> "pd.DataFrame":
         """For each point: p_runs, p_feasible, feasible, NAME and NAME_sd for `outputs` (by default all), in_bounds.
 
-        With a `confidence`, the column `safe` marks the conservative region: each point in it is at least that sure.
+        NAME is the predicted median. With a `confidence`, `safe` marks the points at least that sure to be feasible.
         """
         if confidence is not None:
             _check_confidence(confidence)
@@ -186,7 +187,7 @@ class Learner:
     def warning_sign(self) -> WarningSign | None:
         """The output that the crash model learns from, if one has proved useful."""
         with one_thread():
-            return self.goal.models.tested_warning_sign()
+            return tested_warning_sign(self.goal.models)
 
     def stop_reason(self) -> str | None:
         """Why no more runs are needed, or None if they are."""

@@ -6,7 +6,6 @@ size below, which a resumed study repeats exactly. So remembering that search sa
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -125,15 +124,6 @@ class Models:
         names = self.data.sign_names
         found = self.classifier.warning_sign() if names and not self.data.ran.all() else None
         return WarningSign(names[found.column], found.crashes_below, found.level) if found else None
-
-    def tested_warning_sign(self) -> WarningSign | None:
-        """With the share of runs that its rule calls rightly. Where a run did not give the output, its model does."""
-        if not (sign := self.warning_sign()):
-            return None
-        values = self.data.outputs[sign.output]
-        values = np.where(np.isnan(values), self.regressor(sign.output).predict(self.data.rows), values)
-        right = (values < sign.level if sign.crashes_below else values > sign.level) != self.data.ran
-        return replace(sign, hit_rate=float(right.mean()))
 
     def held_out(self, outputs: Sequence[str]) -> CrossValidation:
         data, means, sds = self.data, {}, {}

@@ -27,10 +27,10 @@ def predictions(goal: "Goal", points: Points, confidence: float | None, outputs:
         if confidence is not None:
             columns["safe"] = (chances.assured >= confidence) & allowed & in_bounds
         for name in outputs:
-            mean, sd = goal.models.regressor(name).predict(rows, return_std=True)
+            median, sd = goal.models.regressor(name).predict(rows, return_std=True)
             # An output must not hide a column of ours, whatever it is called.
             label = f"{name}_output" if name in (*columns, "in_bounds") else name
-            columns[label], columns[f"{label}_sd"] = mean, sd * goal.calibration.output_widening(name)
+            columns[label], columns[f"{label}_sd"] = median, sd * goal.calibration.output_widening(name)
         blocks.append(pd.DataFrame(columns | {"in_bounds": in_bounds}))
     return pd.concat(blocks).set_axis(frame.index)
 

@@ -46,6 +46,11 @@ class WarningSign:
     level: float
     hit_rate: float | None = None
     """The share of the study's runs for which that rule is right."""
+    caught: int = 0
+    missed: int = 0
+    """The crashes that it foretells, and those that it does not."""
+    false_alarms: int = 0
+    """The runs that it warns of, though they finished."""
 
 
 @dataclass(frozen=True)

@@ -17,17 +17,22 @@ if TYPE_CHECKING:
 _OUTPUTS_SHOWN = 10
 
 
-def design_from(results: Snapshot, words: Sequence[str]) -> Point | None:
-    """The design that `--around` names, as the number of a run, as settings NAME=VALUE, or as both."""
+def listed(texts: Sequence[str] | None) -> list[str]:
+    """The items of an option that may be repeated, or given once with commas."""
+    return [part.strip() for text in texts or () for part in text.split(",") if part.strip()]
+
+
+def design_from(results: Snapshot, option: str, texts: Sequence[str] | None) -> Point | None:
+    """The design that an option names, as the number of a run, as settings NAME=VALUE, or as both."""
     design: Point = {}
-    for word in (part.strip() for text in words for part in text.split(",")):
+    for word in listed(texts):
         name, equals, value = (part.strip() for part in word.partition("="))
         if equals:
             design[name] = read_scalar(value)
         elif run := next((run for run in results.runs if str(run.id) == word.lstrip("0")), None):
-            design = {name: value for name, value in run.point.items() if name in results.study.inputs} | design
+            design = {name: run.point[name] for name in results.study.space.columns if name in run.point} | design
         else:
-            raise StudyError(f"--around: found '{word}'. Give the number of a run, or NAME=VALUE for each input.")
+            raise StudyError(f"{option}: found '{word}'. Give the number of a run, or settings such as NAME=VALUE.")
     return design or None
 
 

@@ -1,6 +1,6 @@
 """A study's runs, and what has been learned from them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -72,17 +72,19 @@ class Results(Snapshot):
         """See `Learner.sensitivity`."""
         return self._trained().sensitivity(output)
 
-    def figures(self) -> dict[str, Any]:
-        """The report's Matplotlib figures, by name."""
-        from shoalmap.report import figures
+    def figures(self, *, axes: Sequence[str] | None = None, at: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """The report's Matplotlib figures, by name. The maps run along the inputs `axes`, with others held `at`."""
+        from shoalmap.report import Slice, figures
 
-        return figures(self)
+        return figures(self, Slice.checked(self.study, axes, at))
 
-    def report(self) -> Path:
-        """Write the report, and return where it is."""
-        from shoalmap.report import write_report
+    def report(
+        self, *, axes: Sequence[str] | None = None, at: Mapping[str, Any] | None = None, box: bool = False
+    ) -> Path:
+        """Write the report, with the safe `box` if asked, and return where it is. See `figures` for the rest."""
+        from shoalmap.report import Slice, write_report
 
-        return write_report(self)
+        return write_report(self, Slice.checked(self.study, axes, at), box=box)
 
     def _trained(self) -> "Learner":
         learner = self.learner

@@ -5,7 +5,6 @@ from typing import Any
 
 from shoalmap.acquisitions.results import Result
 from shoalmap.study.units import counted
-from shoalmap.study.words import percent
 
 _CAUSES_SHOWN = 8
 
@@ -62,7 +61,8 @@ class Summary:
         if sign := self.warning_sign:
             side = "falls below" if sign["crashes_below"] else "rises above"
             rule = f"runs crash where {sign['output']} {side} about {sign['level']:.3g}"
-            lines.append(f"Warning sign: {rule} (right for {percent(sign['hit_rate'])} of the runs)")
+            caught = f"it catches {sign['caught']} of {sign['caught'] + sign['missed']} crashes"
+            lines.append(f"Warning sign: {rule} ({caught}, with {counted(sign['false_alarms'], 'false alarm')})")
         if self.running:
             lines.append(f"Running now: {self.running}")
         elif self.stop_reason:

@@ -17,7 +17,7 @@ def box(
     from shoalmap.answers import describe_box, design_from
 
     results = results_of(study, dir)
-    design = design_from(results, around or [])
+    design = design_from(results, "--around", around)
     found = results.safe_box(confidence, design)
     if warning := results.activity.warning:
         print(warning, file=sys.stderr)

@@ -32,6 +32,19 @@ def status(
 
 
 @app.command()
-def report(study: Study, dir: Dir = None) -> None:
+def report(
+    study: Study,
+    dir: Dir = None,
+    axes: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,NAME", help="The inputs to draw the maps along.")
+    ] = None,
+    at: Annotated[
+        list[str] | None, typer.Option(metavar="RUN|NAME=VALUE", help="Where to hold the other inputs.")
+    ] = None,
+    box: Annotated[bool, typer.Option("--box", help="Find the safe box, and show it too.")] = False,
+) -> None:
     """Write report.html in the results folder."""
-    print(results_of(study, dir).report())
+    from shoalmap.answers import design_from, listed
+
+    results = results_of(study, dir)
+    print(results.report(axes=listed(axes), at=design_from(results, "--at", at), box=box))

@@ -25,6 +25,6 @@ def validate(
 
     if not box and (around or confidence != 0.95):
         raise StudyError("--confidence and --around describe a box. Add --box, or leave them out.")
-    design = design_from(results_of(study, dir), around) if around else None
+    design = design_from(results_of(study, dir), "--around", around) if around else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(validate(study, n, dir, untracked=untracked, box=box, confidence=confidence, around=design).summary())

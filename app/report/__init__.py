@@ -7,17 +7,20 @@ from matplotlib.figure import Figure
 
 from shoalmap.report.drawing import Picture
 from shoalmap.report.page import Page
+from shoalmap.report.slices import Slice
 from shoalmap.snapshot import Snapshot
 from shoalmap.study.files import replacing
+
+__all__ = ["Slice", "figures", "map_png", "write_report"]
 
 _maps: WeakKeyDictionary[Snapshot, Picture | None] = WeakKeyDictionary()
 """The map that the report drew, for as long as its results are in use."""
 
 
-def write_report(results: Snapshot) -> Path:
+def write_report(results: Snapshot, wanted: Slice, *, box: bool) -> Path:
     """Write report.html in the results folder. A reader finds the old page or the whole new one."""
-    page, path = Page(results), results.file.results / "report.html"
-    html = page.html()
+    page, path = Page(results, wanted), results.file.results / "report.html"
+    html = page.html(box=box)
     _maps[results] = page.figures.get("map")
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
@@ -25,12 +28,12 @@ def write_report(results: Snapshot) -> Path:
     return path
 
 
-def figures(results: Snapshot) -> dict[str, Figure]:
-    """Those of map, pairs, limits, progress, validation and time that the study has something to show in."""
-    return dict(Page(results).figures)
+def figures(results: Snapshot, wanted: Slice) -> dict[str, Figure]:
+    """Only those that the study has something to show in."""
+    return dict(Page(results, wanted).figures)
 
 
 def map_png(results: Snapshot) -> bytes | None:
     """None while no run has finished."""
-    figure = _maps[results] if results in _maps else Page(results).figures.get("map")
+    figure = _maps[results] if results in _maps else Page(results, Slice()).figures.get("map")
     return figure.rendered("png") if figure else None

@@ -18,6 +18,8 @@ _FOLDS = 5
 _CLEARLY = 0.25
 """The share of guessing's mistakes that a rule must avoid."""
 _MODEL_POINTS = 512
+FEWEST_CRASHES = 4
+"""The points that must have crashed where a clause holds. With fewer, it may be a coincidence."""
 
 
 @dataclass(frozen=True)
@@ -45,41 +47,53 @@ class Clause:
 class CrashRule:
     clauses: list[Clause]
     """A run is expected to crash if every condition of any one clause holds."""
-    accuracy: float
-    """On the runs. If it was grown on them, that of rules grown in the same way without each run's point."""
-    guessing: float
-    agreement: float
-    """With the crash model, over the whole space."""
+    caught: int
+    missed: int
+    """The crashes that it foretells, and those that it does not."""
+    false_alarms: int
+    """The runs that it warns of, though they finished."""
     from_model: bool
+    """Whether it sums up the crash model, because no rule from the runs alone held for runs that it had not seen."""
 
 
 def crash_rule(found: Findings) -> CrashRule | None:
-    """A rule that beats guessing on the runs; else one that sums up the crash model well; else None."""
-    rows, crashed = found.history.rows, ~found.history.ran
-    if len(found.history.pooled) < 2 * _FOLDS or min(crashed.sum(), (~crashed).sum()) < 2:
+    """A rule that catches most crashes: one that beats guessing on the runs, or else one that sums up the model."""
+    data = found.history
+    rows, crashed = data.rows, ~data.ran
+    if len(data.pooled) < 2 * _FOLDS or crashed.sum() < FEWEST_CRASHES or data.ran.sum() < 2:
         return None
-    modelled = (found.predicted["p_runs"] < 0.5).to_numpy()
 
-    def measured(rule: _Rule, points: pd.DataFrame, right: Any, *, from_model: bool) -> CrashRule:
-        clauses = [
-            Clause(_conditions(found, points, splits), int(inside.sum()), int((inside & crashed).sum()))
+    def borne_out(rule: _Rule) -> _Rule:
+        """The clauses under which most runs crashed, at enough points."""
+        return [
+            splits
             for splits in rule
-            for inside in [_fires([splits], rows)]
+            if splits
+            and np.count_nonzero(data.count((inside := _holds([splits], rows)) & crashed)) >= FEWEST_CRASHES
+            and crashed[inside].mean() > 0.5
         ]
+
+    def described(rule: _Rule, points: pd.DataFrame, *, from_model: bool) -> CrashRule | None:
+        warned, clauses = _holds(rule, rows), []
+        for splits in rule:
+            inside = _holds([splits], rows)
+            clauses.append(Clause(_conditions(found, points, splits), int(inside.sum()), int(crashed[inside].sum())))
         clauses.sort(key=lambda clause: -clause.crashed)
-        agreement = float((_fires(rule, found.rows) == modelled).mean())
-        return CrashRule(clauses, float(right.mean()), _guessing(crashed), agreement, from_model)
+        caught, missed, false_alarms = (
+            int(one.sum()) for one in (warned & crashed, ~warned & crashed, warned & ~crashed)
+        )
+        return CrashRule(clauses, caught, missed, false_alarms, from_model) if caught > missed else None
 
     right = np.empty(len(rows), bool)
-    for seen, unseen in GroupKFold(_FOLDS, shuffle=True, random_state=0).split(rows, groups=found.history.point_index):
-        right[unseen] = _fires(_grow(rows[seen], crashed[seen]), rows[unseen]) == crashed[unseen]
-    rule = _grow(rows, crashed)
-    if rule and all(rule) and right.mean() > _guessing(crashed) + _CLEARLY * (1 - _guessing(crashed)):
-        return measured(rule, found.points, right, from_model=False)
+    for seen, unseen in GroupKFold(_FOLDS, shuffle=True, random_state=0).split(rows, groups=data.point_index):
+        right[unseen] = _holds(_grow(rows[seen], crashed[seen]), rows[unseen]) == crashed[unseen]
+    if right.mean() > _guessing(crashed) + _CLEARLY * (1 - _guessing(crashed)):
+        return described(borne_out(_grow(rows, crashed)), found.points, from_model=False)
     # Runs that crowd the border can defeat a tree, even where the region has a simple shape.
-    rule = _grow(found.rows[:_MODEL_POINTS], modelled[:_MODEL_POINTS])
-    summary = measured(rule, found.sample, _fires(rule, rows) == crashed, from_model=True)
-    return summary if 1 - summary.agreement < 0.6 * (1 - _guessing(modelled)) else None
+    modelled = (found.predicted["p_runs"] < 0.5).to_numpy()
+    rule = borne_out(_grow(found.rows[:_MODEL_POINTS], modelled[:_MODEL_POINTS]))
+    fits = (_holds(rule, found.rows) != modelled).mean() < 0.6 * (1 - _guessing(modelled))
+    return described(rule, found.sample, from_model=True) if fits else None
 
 
 def _guessing(crashed: Any) -> float:
@@ -94,7 +108,7 @@ def _grow(rows: Array, crashed: Any) -> _Rule:
     rule = _paths(tree.fit(rows, crashed).tree_, 0, rows, crashed, np.arange(len(rows)))
 
     def mistakes(rule: _Rule) -> int:
-        return int((_fires(rule, rows) != crashed).sum())
+        return int((_holds(rule, rows) != crashed).sum())
 
     while shorter := [other for other in _shortened(rule) if mistakes(other) <= mistakes(rule)]:
         rule = min(shorter, key=mistakes)
@@ -121,11 +135,11 @@ def _shortened(rule: _Rule) -> Iterator[_Rule]:
             yield [*rule[:at], [split for split in splits if split != dropped], *rule[at + 1 :]]
 
 
-def _fires(rule: _Rule, rows: Array) -> Any:
-    fires = np.zeros(len(rows), bool)
+def _holds(rule: _Rule, rows: Array) -> Any:
+    holds = np.zeros(len(rows), bool)
     for splits in rule:
-        fires |= np.all([(rows[:, split.column] > split.threshold) == split.above for split in splits], axis=0)
-    return fires
+        holds |= np.all([(rows[:, split.column] > split.threshold) == split.above for split in splits], axis=0)
+    return holds
 
 
 def _conditions(found: Findings, points: pd.DataFrame, splits: list[_Split]) -> list[str]:

@@ -12,16 +12,25 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 
+from shoalmap.report.spelling import alike
 from shoalmap.study.space.inputs import Input
 from shoalmap.study.space.space import Array
 from shoalmap.study.words import digits_for, number
 
-INK, GREY, BLUE, AMBER, RED = "#17293a", "#66768a", "#2171a8", "#c9820e", "#b3261e"
+# Each colour has one meaning in every figure. Blue and sand, in SHADES, are for feasible and infeasible alone.
+INK, GREY, PALE = "#17293a", "#66768a", "#d9dde2"
+AMBER = "#c9820e"
+"""A limit, or a run that broke one."""
+RED = "#b3261e"
+"""A crash."""
+GOLD = "#ffd23f"
+"""The best design, or a design on the front."""
 SHADES = LinearSegmentedColormap.from_list("shades", ["#f0dcb4", "#f8efdc", "#f4f7f4", "#a9d3e6", "#4f9fcf"])
 """From sand, where it is surely infeasible, to blue, where it is surely feasible."""
 WIDTH = 9.0
@@ -85,6 +94,16 @@ def legend_below(figure: Figure, handles: list[Any]) -> None:
         figure.legend(by_label.values(), by_label.keys(), loc="outside lower center", ncols=columns)
 
 
+def mark_best(axes: Axes, x: Any, y: Any) -> list[Any]:
+    return axes.plot(x, y, "*", ms=14, mfc=GOLD, mec=INK, mew=0.8, label="best design", zorder=6, clip_on=False)
+
+
+def paint(axes: Axes, values: Any, colours: Colormap, norm: Normalize, interpolation: str) -> AxesImage:
+    """Fill `axes` with a grid that is evenly spaced to the eye."""
+    place: dict[str, Any] = {"extent": (0, 1, 0, 1), "transform": axes.transAxes, "origin": "lower", "aspect": "auto"}
+    return axes.imshow(values, colours, norm, interpolation=interpolation, interpolation_stage="rgba", **place)
+
+
 def plain(text: object, longest: int = 40) -> str:
     """A user's text, such that Matplotlib shows it as it is."""
     shown = "".join(letter if letter.isprintable() else " " for letter in str(text))
@@ -93,7 +112,6 @@ def plain(text: object, longest: int = 40) -> str:
 
 def tick(axis: Axis, low: float, high: float, *, log: bool = False, whole: bool = False, most: int = 5) -> None:
     """A few ticks, each labelled with its whole value."""
-    digits = 1 + digits_for(low, high)
     if log and high > 8 * low:
         axis.set_major_locator(
             LogLocator(subs=(1, 2, 5) if high < 10 ** (most / 2.4) * low else (1,), numticks=most + 1)
@@ -101,7 +119,22 @@ def tick(axis: Axis, low: float, high: float, *, log: bool = False, whole: bool 
     else:
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: number(float(value), digits)))
+    axis.set_major_formatter(_OneStyle(low, high))
+
+
+class _OneStyle(Formatter):
+    """Labels all the ticks of an axis alike. Matplotlib also offers ticks beyond its ends, which have no say."""
+
+    def __init__(self, low: float, high: float) -> None:
+        self._low, self._high, self._digits = low, high, 1 + digits_for(low, high)
+
+    def __call__(self, value: float, pos: int | None = None) -> str:
+        return number(float(value), self._digits)
+
+    def format_ticks(self, values: Any) -> list[str]:
+        shown = [at for at in values if self._low - 1e-9 * abs(self._low) <= at <= self._high + 1e-9 * abs(self._high)]
+        labels = dict(zip(shown, alike(map(float, shown), self._digits), strict=True))
+        return [labels.get(value, "") for value in values]
 
 
 @dataclass(frozen=True)
@@ -143,6 +176,23 @@ class Scale:
         choices = self.spec.choices
         return np.array([choices.index(value) for value in values] if choices else values, float)
 
+    def spell(self, value: Any) -> str:
+        """With its unit, and in the same style as the ends of the axis."""
+        ends = self.spec.bounds if self.spec.numeric else ()
+        text = alike([value, *ends], 1 + digits_for(*self.ends))[0]
+        return f"{text} {self.spec.unit}" if self.spec.unit else text
+
+    def bound_at(self, value: Any) -> str | None:
+        """Whether the value is at the "lower" or "upper" bound, give or take rounding."""
+        if not self.spec.numeric:
+            return None
+        low, high = self.spec.bounds
+        at = [
+            math.isclose(value, end, abs_tol=0 if self.spec.log else 1e-6 * (high - low), rel_tol=1e-6)
+            for end in (low, high)
+        ]
+        return "lower" if at[0] else "upper" if at[1] else None
+
     def label(self, axes: Axes, side: str) -> None:
         """Make the axis `side`, x or y, this input's."""
         unit = f" ({plain(self.spec.unit)})" if self.spec.unit else ""
@@ -158,4 +208,5 @@ class Scale:
             slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if crowded else {}
             axis.set_ticks(range(len(choices)), [plain(choice, 16) for choice in choices], **slant)
         else:
-            tick(axis, *self.ends, log=self.spec.on_log_scale, whole=self.spec.integer)
+            is_crowded = side == "x" and len(axes.figure.axes) > 2 and max(map(len, alike(self.ends, 2))) > 4
+            tick(axis, *self.ends, log=self.spec.on_log_scale, whole=self.spec.integer, most=3 if is_crowded else 5)

@@ -49,7 +49,7 @@ def log_tail(run: Record) -> str:
     return "\n".join(without_colours.strip("\n").splitlines()[-_LOG_LINES:])
 
 
-def folder(run: Record) -> str | None:
-    """From the report, so that the link outlives a move of the results folder."""
-    path = run.folder(Path())
-    return path.as_posix() if path else None
+def folder(run: Record, results: Path) -> str | None:
+    """Its path from the report, so that a link outlives a move of the results. None if there is no such folder."""
+    path = run.folder(results)
+    return path.relative_to(results).as_posix() if path and path.is_dir() else None

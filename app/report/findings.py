@@ -9,28 +9,30 @@ from scipy.stats import qmc
 
 from shoalmap.acquisitions.design import allowed_sample
 from shoalmap.acquisitions.predictions import predictions
+from shoalmap.acquisitions.sensitivity import FEASIBLE, sensitivity
 from shoalmap.acquisitions.threads import one_thread
 from shoalmap.report.cuts import Cut
 from shoalmap.report.drawing import Scale
+from shoalmap.report.slices import Slice
 from shoalmap.snapshot import Snapshot
 from shoalmap.study.space.inputs import Point
 from shoalmap.study.space.space import Array
 
 SURE = 0.95
 _SAMPLE = 4096
-_SWAPS = 512
+_PAIRS = 512
+"""For Sobol indices. That is enough to rank the inputs."""
 
 
 class Findings:
     """For a study whose learner has been told at least one run."""
 
-    def __init__(self, results: Snapshot) -> None:
+    def __init__(self, results: Snapshot, wanted: Slice | None = None) -> None:
         self.study, self.space, self.learner = results.study, results.study.space, results.learner
         self.runs, self.history, self.goal = results.sync.told, self.learner.history, self.learner.goal
         self.points = pd.DataFrame(self.history.points, columns=list(self.space.columns))
         self.scales = {name: Scale(name, self.study.inputs[name], tuple(seen)) for name, seen in self.points.items()}
-        self.best = self.learner.best()
-        self.safe_word = "feasible" if self.study.limits else "safe"
+        self.best, self.wanted = self.learner.best(), wanted or Slice()
         self._along: dict[Cut, Array] = {}
 
     def frame(self, rows: Array) -> pd.DataFrame:
@@ -59,46 +61,55 @@ class Findings:
 
     @cached_property
     def influence(self) -> pd.DataFrame:
-        """How much p_runs and p_feasible change when one input alone is drawn again: Sobol's total index."""
-        base = self.rows[:_SWAPS]
-        others, before = np.random.default_rng(0).permutation(self.rows)[: len(base)], self.predicted[: len(base)]
-        changed = np.tile(base, (len(self.scales), 1, 1))
-        for block, where in zip(changed, self.space.columns.values(), strict=True):
-            block[:, where] = others[:, where]
-        rows = changed.reshape(-1, self.space.dimension)
-        after, allowed = self.predict(self.frame(rows)), self.space.allowed(rows).reshape(len(changed), -1)
-        indices = {}
-        for key in ("p_runs", "p_feasible"):
-            squares = (after[key].to_numpy().reshape(allowed.shape) - before[key].to_numpy()) ** 2
-            change = (squares * allowed).sum(axis=1) / np.maximum(allowed.sum(axis=1), 1)
-            indices[key] = np.minimum(change / 2 / max(before[key].var(ddof=0), 1e-12), 1.0)
-        return pd.DataFrame(indices, index=list(self.scales))
+        """Sobol's total index of each input, for feasibility and for each objective, unless it is withheld."""
+        # Under uncertain inputs, failure is rare, and so few pairs would miss it.
+        names = [] if self.study.uncertain else [FEASIBLE, *self.study.objectives]
+        with one_thread():
+            totals = {name: sensitivity(self.goal.models, name, _PAIRS)["total"] for name in names}
+        return pd.DataFrame(totals, index=list(self.scales)).dropna(axis=1, how="all").fillna(0.0)
 
     def leading(self, count: int) -> list[Scale]:
-        """The inputs that matter most to feasibility, in the study's order."""
+        """The inputs that matter most, in the study's order."""
         if len(self.scales) <= count:
             return list(self.scales.values())
-        names = self.influence["p_feasible"].nlargest(count).index
+        names = (self.influence.sum(axis=1) if len(self.influence.columns) else self._main_effects).nlargest(count)
         return [scale for name, scale in self.scales.items() if name in names]
+
+    @property
+    def _main_effects(self) -> pd.Series:
+        """How much the mean probability of being feasible differs along each input. It is never withheld."""
+        chance, columns = self.predicted["p_feasible"], self.space.columns.items()
+        bins = np.floor(5 * self.rows.clip(0, 0.999))
+        return pd.Series({name: chance.groupby(list(bins[:, at].T)).mean().var(ddof=0) for name, at in columns})
 
     @cached_property
     def reference(self) -> Point:
-        """What slices pass through: the best design, or the most central of the safest points."""
-        if self.best:
-            return self.space.decode(self.space.typical[None])[0] | self.best.point
+        """The point that the slices pass through, with a value for each input that varies."""
+        point = self._default_reference() | self.wanted.at
+        return {name: point[name] for name in self.scales}
+
+    def _default_reference(self) -> Point:
+        """The best design, or else the most central of the safest points. Uncertain inputs take typical values."""
+        if self.best or not self.study.chosen:
+            return self.space.decode(self.space.typical[None])[0] | (self.best.point if self.best else {})
         told = self.space.snap(self.history.rows[self.history.met][:500])
         rows = np.vstack([self.rows, told])
         chance = np.append(self.predicted["p_feasible"], self.predict(self.frame(told))["p_feasible"])
         rows = rows[chance >= 0.99 * chance.max()]
         return self.space.decode(rows[[np.square(rows - 0.5).sum(axis=1).argmin()]])[0]
 
+    @property
+    def through_best(self) -> bool:
+        return bool(self.best and not self.wanted.at)
+
     @cached_property
     def cuts(self) -> list[Cut]:
-        """What the map shows: the whole space, or planes along the three inputs that matter most."""
-        scales = self.leading(3)
+        """What the map shows: a line or a plane, or a plane for each pair of three or four inputs."""
+        scales = [self.scales[name] for name in self.wanted.axes] or self.leading(3)
+        through = self.reference if len(self.scales) > min(len(scales), 2) else {}
         if len(scales) < 3:
-            return [Cut(tuple(scales), {}, 80)]
-        return [Cut(pair, self.reference, 36) for pair in combinations(scales, 2)]
+            return [Cut(tuple(scales), through, 80)]
+        return [Cut(pair, through, 36) for pair in combinations(scales, 2)]
 
     def p_feasible(self, cut: Cut) -> Array:
         if cut not in self._along:

@@ -1,48 +1,59 @@
-"""Where is it safe? The probability map, its slices, and the pair views."""
+"""Which designs are feasible? The probability map, its slices, and the pair views."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations, groupby
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import to_hex
+from matplotlib.colors import Normalize, to_hex
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter
 
 from shoalmap.report.cuts import Cut, z_score
-from shoalmap.report.drawing import AMBER, BLUE, GREY, INK, RED, SHADES, Picture, Scale, legend_below, panels, plain
+from shoalmap.report.drawing import (
+    AMBER,
+    GREY,
+    INK,
+    PALE,
+    RED,
+    SHADES,
+    Picture,
+    Scale,
+    legend_below,
+    mark_best,
+    paint,
+    panels,
+    plain,
+)
 from shoalmap.report.findings import SURE, Findings
-from shoalmap.study.words import digits_for, number, with_unit
+from shoalmap.report.spelling import alike
+from shoalmap.study.words import digits_for
 
 NEAR = 0.15
 """A run is drawn on a slice if each other input is within this share of its range."""
 _MOST_LABELS = 30
+_MOST_NAMED = 2
 
 
 def map_figure(found: Findings) -> Picture:
-    figure, all_axes = cut_panels(found)
+    figure, all_axes = painted_panels(found)
     handles: list[Any] = []
     for axes, cut in zip(all_axes, found.cuts, strict=True):
         chance = found.p_feasible(cut)
         if len(cut.scales) == 1:
-            axes.fill_between(cut.grids[0], chance, color=SHADES(0.75), linewidth=0)
-            axes.plot(cut.grids[0], chance, color=BLUE)
-            axes.axhline(0.5, color=GREY, linewidth=0.6, linestyle=":")
-            axes.set_ylabel(f"Probability of being {found.safe_word}")
+            axes.plot(cut.grids[0], chance, color=INK, linewidth=1.2)
         else:
-            _paint(axes, chance, "bilinear")
             handles += border(axes, cut, chance, 0.5, "border", colors=INK, linewidths=1.4)
-            handles += border(axes, cut, chance, SURE, f"{SURE:.0%} sure", colors=INK, linewidths=0.6)
+            handles += border(axes, cut, chance, SURE, f"{SURE:.0%} probability", colors=INK, linewidths=0.6)
             handles += _objective_lines(axes, found, cut)
         handles += forbidden(axes, found, cut) + _runs(axes, found, cut.scales, _near(found, cut))
         handles += reference_mark(axes, found, cut.scales)
-    if len(found.scales) > 1:
-        _colour_bar(figure, all_axes, f"Probability of being {found.safe_word}")
     legend_below(figure, handles)
     return figure
 
@@ -66,60 +77,66 @@ def pairs_figure(found: Findings) -> Picture:
         share = np.where(count > 0.05 * count.max(), total / np.maximum(count, 1e-12), np.nan)
         for scale, side in zip(pair, "xy", strict=True):
             scale.label(axes, side)
-        _paint(axes, share.T, "nearest")
+        paint(axes, share.T, SHADES, Normalize(0, 1), "nearest")
         handles += _runs(axes, found, pair, np.ones(len(found.history.pooled), bool))
-    _colour_bar(figure, all_axes, f"Share that is {found.safe_word}")
+    _colour_bar(figure, all_axes, "Share that is feasible")
     legend_below(figure, handles)
     return figure
 
 
 @dataclass(frozen=True)
-class SafeRange:
-    """How far one input can move from the reference design while the others stay."""
+class Strip:
+    """The probability of being feasible along one input, while the others stay at the reference point."""
 
     name: str
     value: str
-    safe: str
-    ends: tuple[str, str]
+    ends: list[str]
     colours: list[str]
     place: float
-    """Of the reference design, from 0 to 1."""
+    """Of the reference point, from 0 to 1."""
 
 
-def safe_ranges(found: Findings) -> list[SafeRange]:
+def strips(found: Findings) -> list[Strip]:
     rows = []
     for name, scale in found.scales.items():
-        cut, value = Cut((scale,), found.reference, 50), found.reference[name]
-        values, chances = cut.points()[name].tolist(), found.p_feasible(cut)
-        digits = digits_for(*scale.ends)
-        stretches = [
-            [value for value, _ in stretch]
-            for safe, stretch in groupby(zip(values, chances > 0.5, strict=True), lambda pair: pair[1])
-            if safe
-        ]
-        if scale.spec.choices:
-            safe = [str(choice) for stretch in stretches for choice in dict.fromkeys(stretch)]
-        else:
-            safe = [" to ".join(dict.fromkeys(number(end, digits) for end in (one[0], one[-1]))) for one in stretches]
-        text = "throughout" if (chances > 0.5).all() else ", ".join(safe) or "nowhere else"
-        place = float(np.interp(scale.positions([value])[0], cut.grids[0], np.linspace(0, 1, len(values))))
-        colours = [to_hex(SHADES(chance)) for chance in chances]
-        ends = number(values[0], digits + 3), number(values[-1], digits + 3)
-        rows.append(SafeRange(name, with_unit(value, scale.spec, digits + 1), text, ends, colours, place))
+        cut, value = Cut((scale,), found.reference, 25), found.reference[name]
+        first, *_, last = cut.points()[name].tolist()
+        digits, grid = 1 + digits_for(*scale.ends), cut.grids[0]
+        ends = alike([first, last], digits)
+        place = float(np.interp(scale.positions([value])[0], grid, np.linspace(0, 1, len(grid))))
+        colours = [to_hex(SHADES(chance)) for chance in found.p_feasible(cut)]
+        rows.append(Strip(name, scale.spell(value), ends, colours, place))
     return rows
 
 
-def cut_panels(found: Findings) -> tuple[Picture, list[Axes]]:
-    """An empty, labelled panel for each of the map's cuts."""
-    inputs = len(found.scales)
-    figure, all_axes = panels(len(found.cuts), 5.2 if inputs == 2 else 2.8, width=7.6 if inputs == 2 else 9.0)
+def painted_panels(found: Findings) -> tuple[Picture, list[Axes]]:
+    """A labelled panel for each of the map's cuts, coloured by the probability of being feasible."""
+    is_line = len(found.cuts[0].scales) == 1
+    label = "Probability of not failing" if found.study.uncertain else "Probability of being feasible"
+    is_square = len(found.cuts) == 1 and not is_line
+    figure, all_axes = panels(len(found.cuts), 4.6 if is_square else 2.8, width=6.6 if is_square else 9.0)
     for axes, cut in zip(all_axes, found.cuts, strict=True):
         for scale, side in zip(cut.scales, "xy", strict=False):
             scale.label(axes, side)
-        if inputs == 1:
-            axes.set_ylim(-0.06, 1.06)
+        name_held_inputs(axes, cut, found.scales.values())
+        if is_line:
+            axes.fill_between(cut.grids[0], 1, color=SHADES(0.0), linewidth=0)
+            axes.fill_between(cut.grids[0], found.p_feasible(cut), color=SHADES(1.0), linewidth=0)
+            axes.set(ylim=(-0.06, 1.06), ylabel=label)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
+        else:
+            paint(axes, found.p_feasible(cut), SHADES, Normalize(0, 1), "bilinear")
+    if not is_line:
+        _colour_bar(figure, all_axes, label)
     return figure, all_axes
+
+
+def name_held_inputs(axes: Axes, cut: Cut, scales: Iterable[Scale]) -> None:
+    """In the title, if there is room. The page lists them all."""
+    held = [scale for scale in scales if scale not in cut.scales]
+    if 0 < len(held) <= _MOST_NAMED:
+        values = (f"{one.name} = {one.spell(cut.through[one.name])}" for one in held)
+        axes.set_title("\n".join(plain(value, 30) for value in values), fontsize=8, color=GREY)
 
 
 def outline(chance: Any) -> Any:
@@ -139,31 +156,28 @@ def border(axes: Axes, cut: Cut, chance: Any, level: float, label: str, **style:
 def forbidden(axes: Axes, found: Findings, cut: Cut) -> list[Patch]:
     if not found.study.require or (allowed := found.space.allowed_columns(cut.points()).reshape(cut.shape)).all():
         return []
-    colour = "#d9dde2"
     if len(cut.scales) == 1:
-        axes.fill_between(cut.grids[0], 0, 1, where=(~allowed).tolist(), color=colour, linewidth=0)
+        axes.fill_between(cut.grids[0], 0, 1, where=(~allowed).tolist(), color=PALE, linewidth=0)
     else:
-        axes.contourf(*cut.grids, outline(allowed * 1.0), [-1e3, 0], colors=colour, zorder=1.5)
-    return [Patch(color=colour, label="ruled out by require")]
-
-
-def _paint(axes: Axes, chance: Any, interpolation: str) -> None:
-    """Fill `axes` with a grid that is evenly spaced to the eye."""
-    place: dict[str, Any] = {"extent": (0, 1, 0, 1), "transform": axes.transAxes, "origin": "lower", "aspect": "auto"}
-    axes.imshow(chance, SHADES, vmin=0, vmax=1, interpolation=interpolation, **place)
+        axes.contourf(*cut.grids, outline(allowed * 1.0), [-1e3, 0], colors=PALE, zorder=1.5)
+    return [Patch(color=PALE, label="ruled out by require")]
 
 
 def reference_mark(axes: Axes, found: Findings, scales: tuple[Scale, ...]) -> list[Line2D]:
-    if not found.best and len(scales) == len(found.scales):
+    """The best design if the panel holds it, and else the point that the slices pass through."""
+    is_whole = len(scales) == len(found.scales)
+    if is_whole and not found.best:
         return []
-    place = [scale.positions([found.reference[scale.name]]) for scale in scales] + [np.ones(1)]
-    label = "best design" if found.best else "reference design"
-    return axes.plot(*place[:2], "*", ms=14, mfc="#ffd23f", mec=INK, mew=0.8, label=label, zorder=6, clip_on=False)
+    point = found.reference | (found.best.point if is_whole and found.best else {})
+    x, y = [*(scale.positions([point[scale.name]]) for scale in scales), np.ones(1)][:2]
+    if is_whole or found.through_best:
+        return mark_best(axes, x, y)
+    return axes.plot(x, y, "P", ms=9, mfc=INK, mec="white", mew=0.8, label="reference point", zorder=6, clip_on=False)
 
 
 def _objective_lines(axes: Axes, found: Findings, cut: Cut) -> list[Line2D]:
-    name = next(iter(found.study.objectives), None)
-    if name is None or name not in found.history.outputs:
+    name = next(iter(found.study.objectives), "")
+    if name not in found.history.outputs:
         return []
     grids = [grid[cut.coarse[0]] for grid in cut.grids]
     rows = found.space.encode(cut.points(cut.coarse).to_dict("records"))
@@ -172,7 +186,10 @@ def _objective_lines(axes: Axes, found: Findings, cut: Cut) -> list[Line2D]:
     if not (levels := [level for level in levels if values.min() < level < values.max()]):
         return []
     lines = axes.contour(*grids, values, levels, colors=INK, linewidths=0.5, linestyles="dashed")
-    axes.clabel(lines, fmt=lambda level: number(float(level)), fontsize=7.5)
+    # The runs' extremes give every panel the same style of number.
+    seen = found.history.outputs[name]
+    labels = alike([*levels, np.nanmin(seen), np.nanmax(seen)])
+    axes.clabel(lines, fmt=dict(zip(levels, labels, strict=False)), fontsize=7.5)
     return [Line2D([], [], color=INK, linewidth=0.5, linestyle="dashed", label=plain(name, 24))]
 
 
@@ -197,7 +214,10 @@ def _runs(axes: Axes, found: Findings, scales: tuple[Scale, ...], shown: Any) ->
     size = float(np.clip((70 if len(found.scales) < 3 else 46) / np.sqrt(len(runs) + 1), 1.6, 6))
     mixed = (ran > 0) & (ran < runs)
     kinds: dict[str, tuple[Any, dict[str, Any]]] = {
-        "feasible" if found.study.limits else "ran": ((ran == runs) & met, {"marker": "o", "mfc": "white", "mec": INK}),
+        "did not fail" if found.study.uncertain else "feasible": (
+            (ran == runs) & met,
+            {"marker": "o", "mfc": "white", "mec": INK},
+        ),
         "broke a limit": ((ran == runs) & ~met, {"marker": "^", "mfc": AMBER, "mec": "#6b4300"}),
         "some seeds crashed": (mixed, {"marker": "o", "fillstyle": "left", "mfc": RED, "mfcalt": "white", "mec": RED}),
         "crashed": (ran == 0, {"marker": "x", "mec": RED, "mew": size / 4.5}),
@@ -209,7 +229,7 @@ def _runs(axes: Axes, found: Findings, scales: tuple[Scale, ...], shown: Any) ->
             axes.plot(x[which], y[which], zorder=4, clip_on=False, in_layout=False, rasterized=len(x) > 500, **style)
             style.update(ms=6, mew=1.0)
             handles.append(Line2D([], [], **style))
-    if len(found.scales) < 3 and mixed.sum() <= _MOST_LABELS:
+    if len(scales) == len(found.scales) and mixed.sum() <= _MOST_LABELS:
         for at in np.flatnonzero(mixed & inside):
             axes.annotate(f"{ran[at]}/{runs[at]}", (x[at], y[at]), (4, 3), textcoords="offset points", fontsize=7)
     return handles

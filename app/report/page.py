@@ -2,7 +2,7 @@
 
 import base64
 import time
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -12,11 +12,14 @@ from typing import Any
 import jinja2
 
 from shoalmap.acquisitions.results import Verdict
+from shoalmap.activity import Activity
 from shoalmap.report import failures
 from shoalmap.report.drawing import Picture, styled
 from shoalmap.report.findings import SURE, Findings
 from shoalmap.report.limits import limit_rows, limits_figure
-from shoalmap.report.maps import NEAR, map_figure, pairs_figure, safe_ranges
+from shoalmap.report.maps import NEAR, map_figure, pairs_figure, strips
+from shoalmap.report.slices import Slice
+from shoalmap.report.spelling import about, alike, chance, span
 from shoalmap.report.timing import Timing
 from shoalmap.report.validation import validation_figure
 from shoalmap.snapshot import Snapshot
@@ -26,9 +29,9 @@ from shoalmap.study.units import counted, spell_seconds
 
 
 class Page:
-    def __init__(self, results: Snapshot) -> None:
+    def __init__(self, results: Snapshot, wanted: Slice) -> None:
         self._results, self._timing = results, Timing(results)
-        self.found = Findings(results) if len(results.learner.history) else None
+        self.found = Findings(results, wanted) if len(results.learner.history) else None
 
     @cached_property
     def figures(self) -> dict[str, Picture]:
@@ -37,19 +40,18 @@ class Page:
         with styled():
             if found:
                 drawn["map"] = map_figure(found)
-                if len(found.scales) > 2:
+                if len(found.scales) > 2 and not found.study.uncertain:
                     drawn["pairs"] = pairs_figure(found)
                 if found.study.limits and found.history.ran.any():
                     drawn["limits"] = limits_figure(found)
-                if find_spec(own := f"shoalmap.report.goals.{found.goal.name}"):
-                    drawn |= import_module(own).figures(found)
+                drawn |= self._of_goal("figures")
                 if found.goal.validation:
                     drawn["validation"] = validation_figure(found.goal.validation)
             if self._timing:
                 drawn["time"] = self._timing.figure()
         return drawn
 
-    def html(self) -> str:
+    def html(self, *, box: bool) -> str:
         results = self._results
         environment = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -57,8 +59,11 @@ class Page:
             undefined=jinja2.StrictUndefined,
             lstrip_blocks=True,
         )
-        spellings = (words.number, words.percent, counted, words.with_unit, words.spell_point, spell_seconds)
-        environment.filters |= {one.__name__: one for one in (*spellings, failures.log_tail, failures.folder)}
+        spellings = (words.number, words.percent, counted, words.with_unit, words.spell_point, words.spell_limit)
+        environment.filters |= {
+            one.__name__: one for one in (*spellings, spell_seconds, about, alike, chance, span, failures.log_tail)
+        }
+        environment.filters["folder"] = partial(failures.folder, results=results.file.results)
         return environment.get_template(f"goals/{results.learner.goal.name}.html.j2").render(
             study=results.study,
             file=results.file.path.name,
@@ -67,32 +72,41 @@ class Page:
             asked=len(results.asked),
             written=time.strftime("%Y-%m-%d %H:%M %Z"),
             version=version("shoalmap"),
-            images={name: base64.b64encode(one.rendered("svg")).decode() for name, one in self.figures.items()},
+            figures=self.figures,
+            svg=lambda name: base64.b64encode(self.figures[name].rendered("svg")).decode(),
+            changed=Activity.of(results).warning,
+            box_asked=box,
+            box=results.learner.safe_box(SURE) if box else None,
             crashes=failures.causes(results.runs, Status.CRASHED),
             faults=failures.causes(results.runs, Status.ERROR) + failures.causes(results.runs, Status.LOST),
             timing=self._timing,
             found=self.found,
             result=results.learner.result([run.id for run in results.sync.told]),
             **self._learned(),
+            **self._of_goal("tables"),
         )
+
+    def _of_goal(self, function: str) -> dict[str, Any]:
+        """What this function of the goal's own module returns, if there is one."""
+        own = f"shoalmap.report.goals.{self._results.learner.goal.name}"
+        make = getattr(import_module(own), function, None) if find_spec(own) else None
+        return make(self.found) if make and self.found else {}
 
     def _learned(self) -> dict[str, Any]:
         found = self.found
         if found is None:
             return {}
-        chance, data = found.predicted["p_feasible"], found.history
+        data = found.history
         seeds = list(zip(data.pooled.points, data.count(data.ran), data.count(), strict=True))
         return {
             "verdict": self._verdict(found),
             "sure": SURE,
             "near": NEAR,
-            "safe_share": float((chance > 0.5).mean()),
-            "surely_safe": float((chance >= SURE).mean()),
-            "surely_not": float((chance <= 1 - SURE).mean()),
-            "safe_ranges": safe_ranges(found) if len(found.scales) != 2 else [],
+            "feasible_share": float(found.predicted["feasible"].mean()),
+            "strips": strips(found) if found.cuts[0].through else [],
             "replicated": sum(runs > 1 for _, _, runs in seeds),
             "mixed": [(point, ok, runs) for point, ok, runs in seeds if 0 < ok < runs],
-            "crash_inputs": self._crash_inputs(found) if 0 < data.ran.mean() < 1 else None,
+            "crash_rules": self._crash_rules(found) if 0 < data.ran.mean() < 1 else None,
             "limits": limit_rows(found) if "limits" in self.figures else [],
             "validation": found.goal.validation,
         }
@@ -105,12 +119,11 @@ class Page:
             return Verdict("fair", "Fresh runs showed the models too sure.", reason)
         return verdict
 
-    def _crash_inputs(self, found: Findings) -> dict[str, Any]:
+    def _crash_rules(self, found: Findings) -> dict[str, Any]:
         # Imported here because scikit-learn's trees are slow to load, and a study with no crash needs none.
-        from shoalmap.report.crash_rule import crash_rule
+        from shoalmap.report.crash_rule import FEWEST_CRASHES, crash_rule
 
-        return {
-            "influence": list(found.influence["p_runs"].sort_values(ascending=False).items()),
-            "rule": crash_rule(found),
-            "sign": found.learner.warning_sign(),
-        }
+        if (~found.history.ran).sum() < FEWEST_CRASHES:
+            return {}
+        sign = found.learner.warning_sign()
+        return {"rule": crash_rule(found), "sign": sign if sign and sign.caught >= FEWEST_CRASHES else None}

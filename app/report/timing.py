@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shoalmap.report.drawing import BLUE, GREY, INK, RED, SHADES, WIDTH, Picture, legend_below, tick
+from shoalmap.report.drawing import GREY, INK, RED, WIDTH, Picture, legend_below, tick
 from shoalmap.snapshot import Snapshot
 from shoalmap.study.ledger.outcome import Status
 
@@ -61,7 +61,7 @@ class Timing:
         return hosts
 
     def figure(self) -> Picture:
-        """Runs in flight, with the pauses between calls cut out; and how long a run takes."""
+        """Runs under way, with the pauses between calls cut out; and how long a run takes."""
         figure = Picture(figsize=(WIDTH, 2.8), layout="constrained")
         busy, lengths = figure.subplots(1, 2, width_ratios=[2, 1])
         unit, size = _unit(self.elapsed)
@@ -71,18 +71,21 @@ class Timing:
             times = np.unique(np.clip([stint.started, *starts, *ends, stint.ended], stint.started, stint.ended))
             running = np.searchsorted(starts, times, "right") - np.searchsorted(ends, times, "right")
             along = (offset + times - stint.started) / size
-            area = busy.fill_between(along, running, step="post", color=SHADES(1.0), lw=0.4, label="runs in flight")
-            (line,) = busy.plot(along[[0, -1]], [stint.slots] * 2, "--", color=INK, lw=0.8, label="most slots on offer")
+            area = busy.fill_between(along, running, step="post", color=GREY, lw=0.4, label="runs")
+            (line,) = busy.plot(
+                along[[0, -1]], [stint.slots] * 2, "--", color=INK, lw=0.8, label="most that could run at once"
+            )
             if offset:
-                busy.axvline(offset / size, color=GREY, linewidth=0.6)
+                busy.axvline(offset / size, color=INK, linewidth=0.6)
             offset += stint.ended - stint.started
         busy.set(xlabel=f"time ({unit})", ylabel="runs at once", ylim=(0, None), xlim=(0, max(offset, 1e-3) / size))
         unit, size = _unit(self.longest)
         groups = [self._seconds[~self._crashed] / size, self._seconds[self._crashed] / size]
-        lengths.hist(groups, 16, stacked=True, color=[BLUE, RED])
+        lengths.hist(groups, 16, stacked=True, color=[GREY, RED])
         lengths.set(xlabel=f"length of a run ({unit})", ylabel="runs")
         for axes in (busy, lengths):
             tick(axes.yaxis, *axes.get_ylim(), whole=True)
+        tick(busy.xaxis, *busy.get_xlim(), most=8)
         tick(lengths.xaxis, *lengths.get_xlim(), most=4)
         crashed = lengths.plot([], [], "s", color=RED, label="crashed") if self._crashed.any() else []
         legend_below(figure, [area, line, *crashed])

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from shoalmap.acquisitions.validation import OutputCheck, Validation
-from shoalmap.report.drawing import AMBER, BLUE, GREY, RED, Picture, panels, plain, tick
+from shoalmap.report.drawing import AMBER, GREY, INK, RED, Picture, panels, plain, tick
 
 _MOST_PANELS = 12
 
@@ -24,8 +24,8 @@ def validation_figure(validation: Validation) -> Picture:
 
 def _by_outcome(axes: Axes, validation: Validation) -> None:
     chances = [validation.p_runs[~validation.ran], validation.p_runs[validation.ran]]
-    axes.hist(chances, np.linspace(0, 1, 11).tolist(), color=[RED, BLUE], label=["crashed", "ran"])
-    axes.set(title="crashes", xlabel="predicted chance of running", ylabel="runs", xticks=[0, 0.5, 1])
+    axes.hist(chances, np.linspace(0, 1, 11).tolist(), color=[RED, GREY], label=["crashed", "finished"])
+    axes.set(title="crashes", xlabel="predicted chance of finishing", ylabel="runs", xticks=[0, 0.5, 1])
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set_ylim(0, axes.get_ylim()[1] * 1.25)
     tick(axes.yaxis, *axes.get_ylim(), whole=True)
@@ -46,7 +46,7 @@ def _against_seen(axes: Axes, check: OutputCheck) -> None:
         if level is not None and ends[0] < level < ends[1]:
             axes.plot([ends[0], level, level], [level, level, ends[0]], color=AMBER, linewidth=0.9)
     many = len(seen) > 300
-    axes.vlines(seen, np.maximum(mean - 2 * sd, ends[0]), mean + 2 * sd, BLUE, lw=0.6, alpha=0.4, rasterized=many)
-    axes.plot(seen, mean, "o", color=BLUE, ms=1.5 if many else 3, mew=0, rasterized=many)
+    axes.vlines(seen, np.maximum(mean - 2 * sd, ends[0]), mean + 2 * sd, GREY, lw=0.6, alpha=0.5, rasterized=many)
+    axes.plot(seen, mean, "o", color=INK, ms=1.5 if many else 3, mew=0, rasterized=many)
     for axis in (axes.xaxis, axes.yaxis):
         tick(axis, *ends, log=log, most=3)

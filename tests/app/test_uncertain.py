@@ -43,7 +43,7 @@ def test_runs_are_kept_as_inputs_become_uncertain(tmp_path):
     results = shoalmap.load(study)
     found = results.summary().as_json()["failure_probability"]
     assert found["estimate"] == pytest.approx(stats.norm.sf(0.5 / np.hypot(0.1, 0.2)), rel=0.05)
-    assert "The most likely failing point" in results.report().read_text()
+    assert "The chance of failure is about" in results.report().read_text()
 
 
 def test_the_reliable_beam(tmp_path):

@@ -1,1 +1,1 @@
-"""Each goal's part of the report: NAME.html.j2 extends the page, and NAME.py, if there is one, draws its `figures`."""
+"""Each goal's part of the report. NAME.html.j2 extends the page, and NAME.py may give it `figures` and `tables`."""

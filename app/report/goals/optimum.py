@@ -3,7 +3,7 @@
 import numpy as np
 
 from shoalmap.acquisitions.goals.optimum import OptimumGoal
-from shoalmap.report.drawing import AMBER, BLUE, GREY, INK, RED, Picture, legend_below, panels, plain, tick
+from shoalmap.report.drawing import AMBER, INK, PALE, RED, Picture, legend_below, mark_best, panels, plain, tick
 from shoalmap.report.findings import Findings
 from shoalmap.study.space.space import Array
 
@@ -18,10 +18,10 @@ def _progress(found: Findings, best: Array) -> Picture:
     data, (name,) = found.history, found.study.objectives
     order, values, ran = np.array([run.id for run in found.runs]), data.outputs[name], data.ran
     size = 4.5 if len(order) < 300 else 2
-    handles = axes.step(order, best, where="post", color=BLUE, linewidth=1.8, label="best so far") if found.best else []
+    handles = axes.step(order, best, where="post", color=INK, linewidth=1.4, label="best so far") if found.best else []
     for label, which, marker, face in (
         ("feasible", data.feasible, "o", "white"),
-        ("outside the bounds or rules", data.met & ~data.eligible, "o", GREY),
+        ("outside the bounds or rules", data.met & ~data.eligible, "o", PALE),
         ("broke a limit", ran & ~data.met, "^", AMBER),
     ):
         if which.any():
@@ -30,8 +30,7 @@ def _progress(found: Findings, best: Array) -> Picture:
         top, along = np.ones((~ran).sum()), axes.get_xaxis_transform()
         handles += axes.plot(order[~ran], top, "x", ms=size, color=RED, transform=along, clip_on=False, label="crashed")
     if found.best:
-        value = found.best.outputs[name]
-        handles += axes.plot(order[found.best.index], value, "*", ms=14, mfc="#ffd23f", mec=INK, label="best design")
+        handles += mark_best(axes, order[found.best.index], found.best.outputs[name])
     log = bool(values[ran].min() > 0 and values[ran].max() > 30 * values[ran].min())
     axes.set(xlabel="run", ylabel=plain(name), yscale="log" if log else "linear")
     tick(axes.yaxis, *axes.get_ylim(), log=log)

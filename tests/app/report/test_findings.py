@@ -5,14 +5,16 @@ from itertools import count, cycle
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 
 import shoalmap
 from shoalmap.report.crash_rule import crash_rule
 from shoalmap.report.cuts import Cut
-from shoalmap.report.drawing import Scale
+from shoalmap.report.drawing import SHADES, Scale
 from shoalmap.report.findings import Findings
 from shoalmap.report.limits import limit_rows
-from shoalmap.report.maps import safe_ranges
+from shoalmap.report.maps import strips
+from shoalmap.report.spelling import about, alike, chance
 from shoalmap.report.timing import Timing
 from shoalmap.study.ledger.ledger import Ledger
 from shoalmap.study.ledger.outcome import Outcome, Status
@@ -25,6 +27,18 @@ def test_numbers_are_short_and_a_share_is_never_rounded_to_certainty():
     values = [0.0, 1e-4, -1.2e-10, 0.0025, 12.0, 123456.0, 2.4e8, 1e100]
     assert list(map(number, values)) == ["0", "1e-4", "-1.2e-10", "0.0025", "12", "123500", "2.4e8", "1e100"]
     assert list(map(percent, [0, 1e-5, 0.5, 0.996, 0.99999, 1])) == ["0%", "<0.1%", "50%", "99.6%", ">99.9%", "100%"]
+
+
+def test_numbers_side_by_side_share_one_style():
+    assert alike([0.0, 5e5, 1e6, 1.5e6]) == ["0", "5e5", "1e6", "1.5e6"]
+    assert alike([1e-4, 0.001, 0.01]) == ["1e-4", "1e-3", "1e-2"]
+    assert alike([-0.5, 0.30000000000000004, 20000.0, 7]) == ["-0.5", "0.3", "20000", "7"]
+    assert alike(["euler", 4, True]) == ["euler", "4", "True"]
+
+
+def test_a_probability_is_easy_to_picture_and_a_requirement_is_not_rounded():
+    assert list(map(about, [0.0042, 0.3, 0])) == ["about 1 in 240", "about 30%", "less than 1 in a trillion"]
+    assert list(map(chance, [0.001, 0.05, 0.00135, 0.2])) == ["1 in 1,000", "1 in 20", "0.135%", "20%"]
 
 
 def test_the_guilty_inputs_are_named_in_the_users_units(study):
@@ -44,10 +58,9 @@ def test_the_guilty_inputs_are_named_in_the_users_units(study):
     assert (cells, scheme) == (["cells is at least 4"], "scheme is not implicit")
     assert step.startswith("dt is above ") and step.endswith(" s")
     assert float(step.split()[3]) == pytest.approx(0.01, rel=0.3)
-    assert (
-        not rule.from_model and rule.accuracy > 0.95 and all(clause.crashed == clause.runs for clause in rule.clauses)
-    )
-    influence = found.influence["p_runs"]
+    assert not rule.from_model and all(clause.crashed == clause.runs for clause in rule.clauses)
+    assert (rule.caught, rule.missed, rule.false_alarms) == ((~found.history.ran).sum(), 0, 0)
+    influence = found.influence["feasible"]
     assert influence["idle"] < 0.03 and influence.drop("idle").min() > 0.15
 
 
@@ -56,7 +69,7 @@ def test_replicates_do_not_flatter_the_rule(study):
     ordered = sorted(np.random.default_rng(0).random(10))
     crashing = {ordered[at] for at in (0, 1, 2, 4, 6)}
     rule = crash_rule(Findings(study(lambda x: "crash" if x in crashing else {}, 10, 1, replicates=5)))
-    assert rule.from_model
+    assert rule is None
 
 
 def test_a_rule_sums_up_the_model_when_the_runs_crowd_the_border(study):
@@ -66,8 +79,20 @@ def test_a_rule_sums_up_the_model_when_the_runs_crowd_the_border(study):
         ledger.add(Record({"x0": 0.5, "x1": y}, 1, next(seeds)) for y in np.linspace(0, 1, 20) for _ in range(6))
     rule = crash_rule(Findings(shoalmap.load(results.file.path)))
     (condition,) = rule.clauses[0].conditions
-    assert rule.from_model and rule.agreement > 0.9
+    assert rule.from_model and rule.caught > rule.missed
     assert float(condition.removeprefix("x0 is above ")) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_rule_needs_several_crashes_and_must_catch_most(study):
+    scattered = set(np.random.default_rng(0).random((90, 2))[::8, 0])
+    found = Findings(study(lambda x, y: "crash" if x in scattered or x > 0.985 else {}, 90))
+    assert (~found.history.ran).sum() >= 12 and crash_rule(found) is None
+
+
+def test_a_rule_counts_the_crashes_that_it_misses(study):
+    strays = {x for x in np.random.default_rng(0).random((80, 2))[:8, 0] if x < 0.6}
+    rule = crash_rule(Findings(study(lambda x, y: "crash" if x in strays or x > 0.7 else {}, 80)))
+    assert rule.missed == len(strays) > 0 and rule.caught == rule.clauses[0].crashed
 
 
 def test_crashes_at_random_get_no_rule(study):
@@ -88,9 +113,8 @@ def test_each_limit_is_charged_with_its_own_share(study):
     found = Findings(study(lambda x, y, z: {"a": x, "b": y, "slack": z}, 30, 3, limits=limits))
     shares = np.array([(row.rules_out, row.alone) for row in limit_rows(found)])
     assert shares == pytest.approx(np.array([(0.5, 0.4), (0.2, 0.1), (0, 0)]), abs=0.02)
-    first, second, third = (row.safe.split(" to ") for row in safe_ranges(found))
-    assert [*map(float, first + second)] == pytest.approx([0, 0.5, 0.2, 1], abs=0.02)
-    assert third == ["throughout"]
+    blue = [np.mean([colour == to_hex(SHADES(1.0)) for colour in row.colours]) for row in strips(found)]
+    assert blue == pytest.approx([0.5, 0.8, 1], abs=0.03)
     assert found.learner.verdict().tone == "good"
 
 

@@ -21,10 +21,12 @@ def test_it_draws_the_front_and_the_inputs_along_it(study, minimize, pairs):
     kinds = np.asarray(figures["along"].axes[1].collections[0].get_offsets())[:, 1]
     assert list(kinds) == ["pqr".index(design.point["kind"]) for design in front]
     page = results.report().read_text()
-    assert f"The front has {len(front)} designs" in page and "2 of 2" in page and MARKUP not in page
+    assert f"{len(front)} designs offer the best trade-offs" in page and "2 of 2" in page and MARKUP not in page
 
 
-@pytest.mark.parametrize(("most", "words"), [(-1, "No design yet has run"), (1, "The front has 1 design.")])
+@pytest.mark.parametrize(
+    ("most", "words"), [(-1, "No feasible design has been found"), (1, "One design is the best so far")]
+)
 def test_a_front_may_be_empty_or_one_design(study, most, words):
     results = study(lambda x: {"a": x, "b": 0}, 4, 1, minimize=["a", "b"], limits={"b": {"max": most}})
     assert words in results.report().read_text()

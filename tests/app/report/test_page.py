@@ -111,6 +111,8 @@ def test_names_stay_text_in_every_figure(marked_up):
 
 def test_markup_stays_text_in_a_browser(marked_up, needs):
     needs("chromium")
+    crashed = next(run for run in marked_up.runs if run.outcome.status is Status.CRASHED)
+    crashed.folder(marked_up.file.results).mkdir(parents=True)
     address, requests = marked_up.report().as_uri(), []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -124,12 +126,24 @@ def test_markup_stays_text_in_a_browser(marked_up, needs):
         page.click("#causes summary")
         assert page.locator("pre").first.inner_text() == f"log {MARKUP}"
         assert page.locator("script, u, [onerror]").count() == 0
-        crashed = next(run for run in marked_up.runs if run.outcome.status is Status.CRASHED)
-        link = page.locator("#causes a").first.evaluate("link => link.href")
+        # The folders of the other runs do not exist.
+        link = page.locator("a").evaluate("link => link.href")
         assert link == crashed.folder(marked_up.file.results).as_uri() + "/"
         assert page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth > 0)") == [True] * 6
         sections = page.eval_on_selector_all("section", "all => all.map(section => section.id)")
-        assert sections == ["outcome", "map", "crash_inputs", "causes", "limits", "models", "best", "time"]
+        assert sections == [
+            "outcome",
+            "progress",
+            "map",
+            "influence",
+            "crash_rules",
+            "causes",
+            "limits",
+            "models",
+            "time",
+        ]
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert [url for url in requests if not url.startswith("data:")] == [address]
 
 
