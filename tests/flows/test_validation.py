@@ -69,7 +69,7 @@ def test_a_validation_that_is_killed_is_finished_and_judges_the_map_as_it_was(pa
     )
     safe = np.sum(before.predict(planned, 0.95).safe)
     assert f"safe points that held: {safe} of {safe}" in str(results.summary())
-    assert "Validation on 12 fresh runs" in (path.with_suffix(".results") / "report.html").read_text()
+    assert "was tested on 12 fresh runs" in (path.with_suffix(".results") / "report.html").read_text()
 
     path.write_text(STUDY.replace("1.2", "1.0"))
     assert shoalmap.load(path).summary().validation is None
