@@ -23,9 +23,13 @@ class Plan:
     shares: Sequence[float]
     """Of each stratum, in the measure that was sampled."""
     claims: Mapping[str, Any] = field(default_factory=dict)
+    predicted: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """Claims that have a value for each point."""
 
     def take(self, chosen: Sequence[int]) -> Self:
-        return replace(self, points=[self.points[at] for at in chosen], strata=[self.strata[at] for at in chosen])
+        points, strata = [self.points[at] for at in chosen], [self.strata[at] for at in chosen]
+        predicted = {name: [values[at] for at in chosen] for name, values in self.predicted.items()}
+        return replace(self, points=points, strata=strata, predicted=predicted)
 
 
 @dataclass(frozen=True)

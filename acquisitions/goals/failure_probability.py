@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shoalmap.acquisitions.design import gaps
-from shoalmap.acquisitions.goals.uncertain import UncertainGoal, spell_interval
+from shoalmap.acquisitions.goals.uncertain import UncertainGoal
+from shoalmap.acquisitions.reliability.words import spell_interval
 from shoalmap.acquisitions.results import FailureProbability, Result, Verdict
 from shoalmap.study.errors import StudyError
 from shoalmap.study.units import counted
@@ -42,14 +43,15 @@ class FailureProbabilityGoal(UncertainGoal):
         return self._targets
 
     def audit(self, taken: Array) -> Array:
-        """One point in a few goes to the largest gap among the scenarios that would matter if they failed."""
+        """One point in a few goes to the largest gap among the scenarios that would matter if they failed.
+
+        That begins once the estimate is close, or at once if the study is of crashes and has seen none.
+        """
         from scipy.special import ndtri
 
         settings, integral = self.settings.reliability, self.integral(self.typical)
-        if (
-            len(taken) % settings.audit_every
-            or _error(*np.quantile(integral.rough[0], [0.5, 0.025, 0.975])) > settings.audit_below
-        ):
+        unguided = not self.problem.limits and self.data.ran.all()
+        if len(taken) % settings.audit_every or not (unguided or self._rough_error <= settings.audit_below):
             return taken[:0]
         radius = -ndtri(np.clip(np.median(integral.rough[0]) * settings.audit_share, NEGLIGIBLE, 0.01))
         scores = self.models.random(16, len(taken)).standard_normal((256, len(self.problem.space.scattered)))
@@ -81,7 +83,7 @@ class FailureProbabilityGoal(UncertainGoal):
         target = self.problem.stop_at_error
         if not target or not self.enough_points or not self._has_answer:
             return None
-        if _error(*np.quantile(self.integral(self.typical).rough[0], [0.5, 0.025, 0.975])) > 1.5 * target:
+        if self._rough_error > 1.5 * target:
             return None
         if (self.estimated_error() or 0.0) > target or not self.earlier.data.ran.any():
             return None
@@ -110,14 +112,23 @@ class FailureProbabilityGoal(UncertainGoal):
     def _has_answer(self) -> bool:
         return len(self.data.pooled) >= self.problem.space.dimension + 2
 
+    @property
+    def _rough_error(self) -> float:
+        """As `estimated_error`, but quicker, since it leaves out the doubt of sampling."""
+        return _error(*np.quantile(self.integral(self.typical).rough[0], [0.5, 0.025, 0.975]))
+
     @cached_property
     def _targets(self) -> "Targets":
-        from shoalmap.acquisitions.reliability.targets import failure_targets
+        """The model of crashes never rules them out, so half the stake is on the border that it has found."""
+        from shoalmap.acquisitions.reliability.probability import capped_weights
+        from shoalmap.acquisitions.reliability.targets import Targets, failure_targets
 
         integral = self.integral(self.typical)
         sample, margins = integral.sampled
         rows, random = integral.rows(sample.scores), self.models.random(17)
-        return failure_targets(self.modes, rows, sample.weights, margins, self.settings.nodes, 1.0, random)
+        measures = [sample.weights, *capped_weights(sample.weights, margins)[: self.modes.crashes]]
+        count = self.settings.nodes // len(measures)
+        return Targets.joined([failure_targets(self.modes, rows, one, margins, count, 1.0, random) for one in measures])
 
 
 def _error(estimate: float, low: float, high: float) -> float:

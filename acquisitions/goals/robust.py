@@ -95,8 +95,7 @@ class RobustGoal(UncertainGoal):
         logs = log_ndtr(-sureness / max(abs(sureness.min()), 1.5))
         weights = np.exp(logs - logs.max())[:, None] * judged.sample.weights
         rows = self.designs.rows(design[None], judged.sample.scores).reshape(weights.size, -1)
-        margins = judged.margins
-        flat = Margins(*(part.reshape(-1, weights.size) for part in (margins.excess, margins.sd, margins.noise)))
+        flat = Margins(*(part.reshape(-1, weights.size) for part in judged.margins.parts))
         return failure_targets(self.modes, rows, weights.ravel(), flat, count, stake, random)
 
     def _worst_case(self, row: Array, name: str | None) -> Array:

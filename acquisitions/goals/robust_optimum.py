@@ -9,10 +9,11 @@ import numpy as np
 
 from shoalmap.acquisitions.design import gaps
 from shoalmap.acquisitions.goals.robust import RobustGoal
-from shoalmap.acquisitions.goals.uncertain import spell_interval
+from shoalmap.acquisitions.reliability.words import spell_interval
 from shoalmap.acquisitions.results import Best, Result, Verdict
 from shoalmap.acquisitions.sampling import Plan
 from shoalmap.study.errors import StudyError
+from shoalmap.study.space.inputs import Point
 from shoalmap.study.units import counted
 from shoalmap.study.words import number, percent, spell_point
 from shoalmap.surrogates.arrays import Array, Mask
@@ -145,10 +146,16 @@ class RobustOptimumGoal(RobustGoal):
         )
 
     def plan_validation(self, count: int, random: np.random.Generator) -> Plan:
+        """The plan names the design, since the fresh runs train the models and so move the answer."""
+        from shoalmap.acquisitions.reliability.validation import with_claims
+
+        design = self.design_row(None)
         if self.problem.space.scattered:
-            return super().plan_validation(count, random)
-        cases = self.designs.in_cases(self.design_row(None)[None])[0]
-        return self._plan(cases, np.ones(len(cases)), "share of cases that fail", count, random)
+            plan = super().plan_validation(count, random)
+        else:
+            cases = self.designs.in_cases(design[None])[0]
+            plan = self._plan(cases, np.ones(len(cases)), "share of cases that fail", count, random)
+        return with_claims(plan, design=self._chosen_values(design))
 
     def verdict(self, converged: str | None) -> Verdict:
         if self.answer is None:
@@ -208,14 +215,14 @@ class RobustOptimumGoal(RobustGoal):
     def _best(self) -> Best | None:
         if self.answer is None:
             return None
-        point = {
-            name: value
-            for name, value in self.problem.space.decode(self.answer[None])[0].items()
-            if name not in self.unchosen
-        }
+        point = self._chosen_values(self.answer)
         outputs = {name: mean.estimate for name, mean in self._answer_means.items()}
         nearest = int(gaps(self.designs.of(self.data.rows), self.answer[None]).argmin())
         return Best(nearest, point, outputs, int(self._at_answer.sum()), int(self.data.ran[self._at_answer].sum()))
+
+    def _chosen_values(self, row: Array) -> Point:
+        point = self.problem.space.decode(row[None])[0]
+        return {name: value for name, value in point.items() if name not in self.unchosen}
 
     @cached_property
     def _targets(self) -> dict[bool, "Targets"]:

@@ -11,15 +11,17 @@ import numpy as np
 from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.acquisitions.models import Models
+from shoalmap.acquisitions.reliability.words import spell_interval
 from shoalmap.acquisitions.results import FailureProbability, Mean, Result
 from shoalmap.acquisitions.sampling import Plan
 from shoalmap.study.errors import StudyError
-from shoalmap.study.words import digits_for, number, spell_point
+from shoalmap.study.words import number, spell_point
 from shoalmap.surrogates.arrays import Array
 
 # These load scikit-learn, which the first design does not need.
 if TYPE_CHECKING:
     from shoalmap.acquisitions.reliability.margins import FailureModes
+    from shoalmap.acquisitions.reliability.means import Average
     from shoalmap.acquisitions.reliability.probability import Integral
     from shoalmap.acquisitions.reliability.targets import Targets
 
@@ -80,10 +82,15 @@ class UncertainGoal(Goal):
         return self._mean(name, self.design_row(design))
 
     def plan_validation(self, count: int, random: np.random.Generator) -> Plan:
-        """By default, of the failure probability of the goal's own design."""
-        integral = self.integral(self._worst_case(self.design_row(None), None))
+        """By default, of the failure probability and the means of the goal's own design."""
+        from shoalmap.acquisitions.reliability.validation import plan_failures, with_claims
+
+        row = self._worst_case(self.design_row(None), None)
+        integral, averages = self.integral(row), [self._average(name, row) for name in self._averaged]
         sample = integral.mixture.sample(self.settings.reliability.design_sample, random)
-        return self._plan(integral.rows(sample.scores), sample.weights, "failure probability", count, random)
+        rows, found = integral.rows(sample.scores), integral.found
+        plan = plan_failures(self.problem.space, self.modes, rows, sample.weights, count, random, averages)
+        return with_claims(plan, subject="failure probability", stated=found.estimate, interval=(found.low, found.high))
 
     def score_validation(self, plan: Plan, fresh: Dataset) -> Result:
         from shoalmap.acquisitions.reliability.validation import score_failures
@@ -91,11 +98,10 @@ class UncertainGoal(Goal):
         return score_failures(plan, fresh)
 
     def _plan(self, rows: Array, weights: Array, subject: str, count: int, random: np.random.Generator) -> Plan:
-        from shoalmap.acquisitions.reliability.validation import plan_failures
+        """A validation of the share of these weighted runs that fail."""
+        from shoalmap.acquisitions.reliability.validation import plan_failures, with_claims
 
-        margins, flake = self.modes.margins(rows), self.modes.flake
-        failing = flake + (1 - flake) * margins.failing()
-        return plan_failures(self.problem.space, rows, weights, margins.z.max(axis=0), failing, subject, count, random)
+        return with_claims(plan_failures(self.problem.space, self.modes, rows, weights, count, random), subject=subject)
 
     @cached_property
     def earlier(self) -> Self:
@@ -113,18 +119,22 @@ class UncertainGoal(Goal):
         """A design with its worst_case inputs where it fails most, or where the mean of an output is worst."""
         return row
 
-    def _mean(self, name: str, row: Array) -> Mean:
-        from shoalmap.acquisitions.reliability.means import mean_output
+    def _average(self, name: str, row: Array) -> "Average":
+        from shoalmap.acquisitions.reliability.means import Average
 
-        return mean_output(self.models, self.modes, name, self._worst_case(row, name))
+        return Average(self.models, self.modes, name, row)
+
+    def _mean(self, name: str, row: Array) -> Mean:
+        return self._average(name, self._worst_case(row, name)).found
 
     def _means(self, row: Array) -> dict[str, Mean]:
-        names = [
-            name
-            for name in dict.fromkeys([*self.problem.needed_outputs, *self.data.outputs])
-            if name in self.data.outputs
-        ]
-        return {name: self._mean(name, row) for name in names[: max(MOST_MEANS, len(self.problem.needed_outputs))]}
+        return {name: self._mean(name, row) for name in self._averaged}
+
+    @property
+    def _averaged(self) -> list[str]:
+        """The outputs whose means a result gives: those that the study needs, then the first few others."""
+        needed, given = self.problem.needed_outputs, self.data.outputs
+        return [name for name in dict.fromkeys([*needed, *given]) if name in given][: max(MOST_MEANS, len(needed))]
 
     def _describe(self, found: FailureProbability | None, means: Mapping[str, Mean]) -> Result:
         """One design's failure probability and means."""
@@ -144,9 +154,3 @@ class UncertainGoal(Goal):
     @cached_property
     def _integrals(self) -> dict[bytes, "Integral"]:
         return {}
-
-
-def spell_interval(found: FailureProbability | Mean) -> str:
-    digits = min(max(digits_for(found.low, found.high) - 1, 3), 6)
-    estimate, low, high = (number(value, digits) for value in (found.estimate, found.low, found.high))
-    return f"{estimate} (95% interval: {low} to {high})"

@@ -13,7 +13,7 @@ from shoalmap.acquisitions.design import allowed_sample
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.reliability.importance import Mixture, Sample
 from shoalmap.acquisitions.reliability.margins import FailureModes, Margins
-from shoalmap.acquisitions.reliability.means import plain_scores
+from shoalmap.acquisitions.reliability.means import mean_over_seeds, plain_scores
 from shoalmap.surrogates.arrays import Array, Indices, Mask, distinct
 
 _ROWS_AT_ONCE = 2**16
@@ -43,7 +43,7 @@ class Judged:
 
     def reserve(self, bound: float, doubt: float = 0.0) -> Array:
         """How much every excess may grow before a case passes `bound`. Unlike a probability, it never levels off."""
-        excess, slack = self.margins.excess + doubt * self.margins.sd, 8 * self.margins.noise
+        excess, slack = self.margins.excess + doubt * self.margins.sd, 8 * self.margins.noise * (1 + self.margins.heavy)
         least, most = (-excess - slack).min(axis=(0, 3)), (slack - excess).max(axis=(0, 3))
         return _last_true(lambda at: self.failing(doubt, at[..., None]) <= bound, least, most, 22)
 
@@ -119,8 +119,7 @@ class Designs:
 
     def means(self, name: str, designs: Array, count: int) -> tuple[Array, Array]:
         """An output's mean over `count` scenarios in each case, and the mean of the models' deviation."""
-        regressor = self.models.regressor(name)
-        return tuple(self.averaged(lambda rows: regressor.predict(rows, return_std=True), designs, count))
+        return tuple(self.averaged(lambda rows: mean_over_seeds(self.models, name, rows), designs, count))
 
     def averaged(self, values: Callable[[Array], object], designs: Array, count: int) -> Array:
         """The means of some quantities: quantities by designs by cases."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import log_ndtr, ndtr, ndtri_exp
+from scipy.special import expit, log_ndtr, ndtr, ndtri_exp
 
 from shoalmap.acquisitions.models import Models
 from shoalmap.surrogates.arrays import Array, chunks
@@ -30,18 +30,36 @@ class Margins:
     """The models' doubt of that."""
     noise: Array
     """The deviation between one run and another."""
+    heavy: Array
+    """The share of that noise's distribution that has heavy tails. See `chance_past`."""
+
+    @property
+    def parts(self) -> tuple[Array, ...]:
+        return self.excess, self.sd, self.noise, self.heavy
 
     def at(self, index: Any) -> Self:
-        return type(self)(self.excess[:, index], self.sd[:, index], self.noise[:, index])
+        return type(self)(*(part[:, index] for part in self.parts))
+
+    def each_failing(self, doubt: Any = 0.0, shift: Any = 0.0) -> Array:
+        """The share of runs that fail in each way, were every excess greater by `doubt` deviations and by `shift`."""
+        return chance_past((self.excess + doubt * self.sd + shift) / self.noise, self.heavy)
 
     def failing(self, doubt: Any = 0.0, shift: Any = 0.0) -> Array:
-        """The share of runs that fail, were every excess greater by `doubt` deviations and by `shift`."""
-        return either(ndtr((self.excess + doubt * self.sd + shift) / self.noise))
+        return either(self.each_failing(doubt, shift))
 
     @cached_property
     def z(self) -> Array:
         """The normal score of the probability that a run fails in each way, doubt and noise together."""
         return self.excess / np.hypot(self.sd, self.noise)
+
+
+def chance_past(z: Array, heavy: Array) -> Array:
+    """The chance of failing `z` deviations of noise past the border, if a share `heavy` of the noise is logistic.
+
+    Both distributions have the same slope at the border, so a few hundred crashes cannot tell them apart. But a crash
+    often follows from an extreme within a run, such as a gust, and extremes have heavier tails than a normal.
+    """
+    return ndtr(z) * (1 - heavy) + heavy * expit(np.sqrt(8 / np.pi) * z) if heavy.any() else ndtr(z)
 
 
 def either(chances: Any) -> Array:
@@ -81,32 +99,42 @@ class FailureModes:
     def margins(self, rows: Array) -> Margins:
         """Rows may have several leading axes."""
         pieces = [self._margins(part) for part in chunks(rows.reshape(-1, rows.shape[-1]))]
-        return Margins(*np.concatenate(pieces, axis=-1).reshape(3, len(self.modes), *rows.shape[:-1]))
+        return Margins(*np.concatenate(pieces, axis=-1).reshape(4, len(self.modes), *rows.shape[:-1]))
 
     def draw(self, rows: Array, random: Generator, only_crashes: bool = False) -> tuple[Array, Array]:
         """Posterior draws of the share of runs that fail in each way (modes, draws, rows), and of `flake`."""
         failing, flakes = np.zeros((len(self.modes), PATHS, len(rows))), np.zeros(PATHS)
-        points = len(self._models.data.pooled)
         for at, name in enumerate([] if self._nothing_fails else self._names[: self.crashes if only_crashes else None]):
             surrogate = self._surrogate(name)
             for model, paths in zip(surrogate.models_, allot(surrogate.weights_, random), strict=True):
                 latent = model.at(rows)
                 values = latent.mean + deviations(model, latent, len(paths), random)
-                # The size of the noise is an estimate too. For labels, the latent's own scale stands for that.
-                spread = bool(name) / np.sqrt(points + 10) * random.standard_normal((len(paths), 1))
+                spread = self.noise_doubt(name, model) * random.standard_normal((len(paths), 1))
                 noise = np.sqrt(self._noise(name, model, latent, self._run_deviation(name, rows))) * np.exp(spread)
+                heavy = _crashes_by_seed(name, model) * random.random((len(paths), 1))
                 for mode, (condition, side, level) in enumerate(self.modes):
                     if condition == at:
-                        failing[mode, paths] = ndtr(side * (values - _latent_level(name, model, level)) / noise)
+                        z = side * (values - _latent_level(name, model, level)) / noise
+                        failing[mode, paths] = chance_past(z, heavy)
                 if name is None:
                     seen = model.flake * len(self._models.data) + 3
                     flakes[paths] = np.minimum(model.flake * random.gamma(seen, 1 / seen, len(paths)), 1.0)
         return failing, flakes
 
+    def noise_doubt(self, name: str | None, model: Any) -> float:
+        """The deviation of the log of the noise's size, which is an estimate too.
+
+        Labels alone do not fix the latent's scale, so its doubt already covers this. A warning sign does fix it.
+        """
+        data = self._models.data
+        if name:
+            return 1 / np.sqrt(len(data.pooled) + 10)
+        return 1 / np.sqrt(min(data.ran.sum(), (~data.ran).sum()) + 10) if model.form.sign else 0.0
+
     def _margins(self, rows: Array) -> Array:
         if self._nothing_fails:
-            return np.tile([[[-1.0]], [[1e-6]], [[1e-6]]], len(rows))
-        margins = np.empty((3, len(self.modes), len(rows)))
+            return np.tile([[[-1.0]], [[1e-6]], [[1e-6]], [[0.0]]], len(rows))
+        margins = np.zeros((4, len(self.modes), len(rows)))
         for at, name in enumerate(self._names):
             surrogate, scatter = self._surrogate(name), self._run_deviation(name, rows)
             pairs, weights = [(model, model.at(rows)) for model in surrogate.models_], surrogate.weights_
@@ -117,7 +145,8 @@ class FailureModes:
                 if condition == at:
                     own = [side * (latent.mean - _latent_level(name, model, level)) for model, latent in pairs]
                     z = _mixed(np.clip(own / np.sqrt(variances + noises), -1e7, 1e7), weights)
-                    margins[:, mode] = z * np.sqrt(variance + noise), np.sqrt(variance), np.sqrt(noise)
+                    margins[:3, mode] = z * np.sqrt(variance + noise), np.sqrt(variance), np.sqrt(noise)
+                    margins[3, mode] = weights @ [_crashes_by_seed(name, model) for model, _ in pairs] / 2
         return margins
 
     def _surrogate(self, name: str | None) -> Any:
@@ -148,6 +177,10 @@ def deviations(model: Any, latent: Latent, count: int, random: Generator) -> Arr
     draws = random.standard_normal((half, len(loadings))) @ (loadings / np.sqrt(np.maximum(explained, 1)))
     draws += random.standard_normal(draws.shape) * np.sqrt(np.maximum(1 - explained, 0))
     return np.vstack([draws, -draws])[:count] * latent.sd
+
+
+def _crashes_by_seed(name: str | None, model: Any) -> bool:
+    return name is None and model.form.chance == "border"
 
 
 def _latent_level(name: str | None, model: Any, level: float) -> float:

@@ -1,16 +1,22 @@
 """The mean of an output over the scenarios of one design."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, roots_hermitenorm
 from scipy.stats import qmc
 
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.reliability.importance import sampling_sd
 from shoalmap.acquisitions.reliability.margins import PATHS, FailureModes, allot, deviations
 from shoalmap.acquisitions.results import Mean
-from shoalmap.surrogates.arrays import Array
+from shoalmap.surrogates.arrays import Array, chunks
+from shoalmap.surrogates.posterior import Latent
 
 _SAMPLE, _NODES = 4096, 512
+_NOISE_SCORES, _NOISE_WEIGHTS = roots_hermitenorm(5)
 
 
 def plain_scores(models: Models, count: int) -> Array:
@@ -20,26 +26,73 @@ def plain_scores(models: Models, count: int) -> Array:
     return ndtri(qmc.Sobol(dimension, rng=models.random(14)).random(count).clip(1e-12, 1 - 1e-12))
 
 
-def mean_output(models: Models, modes: FailureModes, name: str, design: Array) -> Mean:
-    """Among the runs that finish. The whole sample integrates the best guess, and each draw corrects it at a part."""
-    rows, random = models.problem.space.drawn(design, plain_scores(models, _SAMPLE)), models.random(15)
-    regressor, nodes = models.regressor(name), rows[:_NODES]
-    finishing, drawn = np.ones(len(rows)), np.ones((PATHS, len(nodes)))
-    if not models.data.ran.all():
-        finishing, drawn = models.success(rows)[0], 1 - modes.draw(nodes, random, only_crashes=True)[0][0]
-    weights, node_weights, drawn = map(_shares, (finishing, finishing[:_NODES], drawn))
-    guess, outputs = regressor.predict(rows), np.empty(drawn.shape)
-    for model, paths in zip(regressor.models_, allot(regressor.weights_, random), strict=True):
-        latent = model.at(nodes)
-        values = latent.mean + deviations(model, latent, len(paths), random)
-        # The model is of the average at a point, and under a warp the noise of that average moves the mean.
-        noise = np.sqrt(model.run_noise(latent, regressor.run_deviation(nodes)) / models.problem.replicates)
-        outputs[paths] = sum(model.to_output(values + side * noise, np.zeros(1))[0] for side in (-1, 1)) / 2
-    draws = weights @ guess + (outputs * drawn).sum(axis=1) - node_weights @ guess[:_NODES]
-    if len(rows) > 1:
-        draws += sampling_sd(weights * (guess - weights @ guess)) * random.standard_normal(PATHS)
-    low, estimate, high = np.quantile(draws, [0.025, 0.5, 0.975]).tolist()
-    return Mean(estimate, low, high)
+def mean_over_seeds(models: Models, name: str, rows: Array) -> Array:
+    """Two rows: an output's mean over seeds, and its deviation. For a skewed output the mean is not the median."""
+    regressor, pieces = models.regressor(name), []
+    for part in chunks(rows):
+        pairs = [(model, model.at(part)) for model in regressor.models_]
+        means = np.array([_unwarped(model, at.mean, _noise(models, name, model, at, part)) for model, at in pairs])
+        sds = np.array([model.to_output(at.mean, at.sd)[1] for model, at in pairs])
+        mean = regressor.weights_ @ means
+        pieces.append([mean, np.hypot.reduce(np.sqrt(regressor.weights_)[:, None] * np.hypot(sds, means - mean))])
+    return np.hstack(pieces)
+
+
+@dataclass(frozen=True)
+class Average:
+    """Of one output at one design, among the runs that finish."""
+
+    models: Models
+    modes: FailureModes
+    name: str
+    design: Array
+
+    def at(self, rows: Array) -> tuple[Array, Array]:
+        """The output's mean over seeds, and the probability that a run finishes."""
+        finishing = np.ones(len(rows)) if self.models.data.ran.all() else self.models.success(rows)[0]
+        return mean_over_seeds(self.models, self.name, rows)[0], finishing
+
+    @cached_property
+    def guess(self) -> tuple[float, float]:
+        """The models' best guess of the average, and the deviation that sampling leaves in it."""
+        _, values, finishing = self._sample
+        mean = float(_shares(finishing) @ values)
+        return mean, sampling_sd(_shares(finishing) * (values - mean)) if len(values) > 1 else 0.0
+
+    @cached_property
+    def found(self) -> Mean:
+        """Each posterior draw corrects the best guess on a part of the sample."""
+        models, random, regressor = self.models, self.models.random(15), self.models.regressor(self.name)
+        nodes, values, finishing = (part[:_NODES] for part in self._sample)
+        outputs, drawn_finishing = np.ones((2, PATHS, len(nodes)))
+        if not models.data.ran.all():
+            drawn_finishing -= self.modes.draw(nodes, random, only_crashes=True)[0][0]
+        for model, paths in zip(regressor.models_, allot(regressor.weights_, random), strict=True):
+            latent = model.at(nodes)
+            drawn = latent.mean + deviations(model, latent, len(paths), random)
+            factor = np.exp(self.modes.noise_doubt(self.name, model) * random.standard_normal((len(paths), 1)))
+            outputs[paths] = _unwarped(model, drawn, factor * _noise(models, self.name, model, latent, nodes))
+        mean, sd = self.guess
+        corrections = (outputs * _shares(drawn_finishing)).sum(axis=1) - _shares(finishing) @ values
+        draws = mean + corrections + sd * random.standard_normal(PATHS)
+        low, estimate, high = np.quantile(draws, [0.025, 0.5, 0.975]).tolist()
+        return Mean(estimate, low, high)
+
+    @cached_property
+    def _sample(self) -> tuple[Array, Array, Array]:
+        rows = self.models.problem.space.drawn(self.design, plain_scores(self.models, _SAMPLE))
+        return rows, *self.at(rows)
+
+
+def _noise(models: Models, name: str, model: Any, latent: Latent, rows: Array) -> Array:
+    """The latent deviation of a point's average over its replicates, which is what the model was fitted to."""
+    return np.sqrt(model.run_noise(latent, models.regressor(name).run_deviation(rows)) / models.problem.replicates)
+
+
+def _unwarped(model: Any, latent: Array, noise: Array) -> Array:
+    """The mean, in the output's units, of a latent value plus normal noise. By Gauss-Hermite quadrature."""
+    values = [model.to_output(latent + score * noise, np.zeros(1))[0] for score in _NOISE_SCORES]
+    return np.average(values, axis=0, weights=_NOISE_WEIGHTS)
 
 
 def _shares(chances: Array) -> Array:

@@ -109,16 +109,15 @@ class Integral:
 
     def _draw(self, sample: Sample, margins: Margins) -> tuple[Array, Array, float]:
         """The whole sample integrates the models' best guess. Each draw corrects that at some doubtful nodes."""
-        random, weights, guess = self._models.random(12), sample.weights, ndtr(margins.excess / margins.noise)
+        random, weights, guess = self._models.random(12), sample.weights, margins.each_failing()
         failing = either(guess)
         if weights @ failing > 0.5:
             weights = weights / weights.sum()
         doubt = np.sqrt(
             np.abs(margins.failing(REMOTE) - margins.failing(-REMOTE)) * ndtr(-np.abs(margins.z.max(0)) / 2)
         )
-        # Where weights dwarf those of the border, a few nodes show well enough whether anything fails.
-        typical = (weights**2 @ _allowed(margins) + 1e-300) / (weights @ _allowed(margins) + 1e-300)
-        density = (doubt + 1e-9) * np.minimum(weights, 4 * typical) + 1e-300
+        densities = (doubt + 1e-9) * np.array(capped_weights(weights, margins)) + 1e-300
+        density = (densities / densities.sum(axis=1, keepdims=True)).sum(axis=0)
         nodes, repeats = np.unique(resample(density, self._settings.path_nodes, random), return_counts=True)
         shares = weights[nodes] * repeats * density.sum() / (repeats.sum() * density[nodes])
         order = random.permutation(len(nodes))
@@ -129,6 +128,15 @@ class Integral:
             for best, paths in ((failing, either(drawn)), (guess[0], drawn[0]))
         )
         return any_mode, first_mode * self._modes.crashes, sampling_sd(weights * failing)
+
+
+def capped_weights(weights: Array, margins: Margins) -> list[Array]:
+    """Cut down to a few times those of the failures that the models expect, and of those that they allow.
+
+    Where failure is rare, the least doubt about a likely scenario would otherwise take all the attention.
+    """
+    kinds = _without_specks(margins.failing()), _allowed(margins)
+    return [np.minimum(weights, 4 * (weights**2 @ one + 1e-300) / (weights @ one + 1e-300)) for one in kinds]
 
 
 def _allowed(margins: Margins) -> Array:

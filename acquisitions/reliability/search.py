@@ -117,7 +117,8 @@ class _Program:
         """Each mode alone must keep to the bound too. That is implied, but shows the search where borders meet."""
         search, (unit, blur) = self._search, self._units
         judged, (costs, sds) = search.designs.judge(rows, search.sample), search.costs(rows)
-        parts = np.array([judged.margins.excess, judged.margins.sd, np.hypot(judged.margins.noise, blur * unit)]) / unit
+        excess, sd, noise, heavy = judged.margins.parts
+        parts = np.array([excess / unit, sd / unit, np.hypot(noise / unit, blur), heavy])
         sets = [parts, *(np.split(parts, len(unit), axis=1) if len(unit) > 1 else ())]
         reserves = [replace(judged, margins=Margins(*one)).reserve(search.bound, search.doubt) for one in sets]
         holds = np.hstack([*reserves, search.designs.space.rule_margins(rows) / self._rule_scales])

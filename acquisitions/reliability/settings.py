@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class ReliabilitySettings:
     widening: float = 1.5  # Runs are chosen as if deviations were this much larger, to find other ways to fail.
     reach: float = 3.0  # Scenarios more than this many widened deviations from the border are not worth a run.
+    crash_reach: float = 1.6  # The same for crashes. Less, since a success that was expected hardly moves their model.
     apart: float = 0.5  # The share of the stake on the outcome of each scenario, rather than on their sum.
     first_radius: float = 5.5  # The first design's corners lie this many deviations from the medians.
     audit_every: int = 4  # One point in this many looks for a way to fail that the models do not suspect...

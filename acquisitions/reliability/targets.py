@@ -54,11 +54,14 @@ def failure_targets(
     Errors at separate scenarios may cancel in the sum, but it is unwise to count on that alone.
     """
 
+    reach = np.full((len(modes.modes), 1), modes.settings.reach)
+    reach[: modes.crashes] = modes.settings.crash_reach
+
     def slopes(factor: float) -> Array:
         total = np.hypot(factor * margins.sd, margins.noise)
         z = margins.excess / total
         holds = ndtr(-z) + 1e-9
-        near = np.abs(margins.excess) < modes.settings.reach * factor * margins.sd + 6 * margins.noise
+        near = np.abs(margins.excess) < reach * factor * margins.sd + 6 * margins.noise
         return near * np.exp(-z * z / 2) * margins.sd / total * holds.prod(axis=0) / holds
 
     # The weights are left out of the count, or a heavy scenario that is hardly in doubt would widen it without end.

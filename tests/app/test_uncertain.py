@@ -46,6 +46,19 @@ def test_runs_are_kept_as_inputs_become_uncertain(tmp_path):
     assert "The chance of failure is about" in results.report().read_text()
 
 
+def test_validation_measures_single_runs_whatever_the_replicates(tmp_path):
+    (tmp_path / "bar.py").write_text(
+        "from random import Random\ndef bar(size, load, seed): return {'stress': Random(seed).gauss(load / size, 0.5)}"
+    )
+    study = tmp_path / "study.yaml"
+    study.write_text(STUDY.format(size="{value: 2}", load=LOAD, budget=18) + "replicates: 3")
+    shoalmap.run(study, untracked=True)
+    tested = shoalmap.validate(study, 30, untracked=True)
+    assert tested.table()["load"][18:].nunique() == 30
+    mean = tested.summary().as_json()["validation"]["means"]["stress"]
+    assert mean["low"] < 0.5 < mean["high"] < 1
+
+
 def test_the_reliable_beam(tmp_path):
     results = shoalmap.run(copy_example("reliable-beam", tmp_path), untracked=True)
     best, scale = results.summary().best["point"], 750 * 6**0.5 / np.pi

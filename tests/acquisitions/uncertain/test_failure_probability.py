@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from shoalmap import Learner, StudyError
+from shoalmap.acquisitions.results import Mean
 
 STANDARD = {"distribution": "normal", "mean": 0, "sd": 1}
 
@@ -81,16 +82,35 @@ def test_a_simulator_that_always_crashes_always_fails():
     assert learner.failure_probability().crashing > 0.8 and learner.result().values["means"] == {}
 
 
+def test_a_rare_crash_is_found_with_no_output_to_follow():
+    found = study(lambda x, y: None if x + y > 4 * 2**0.5 else {}, 72, limits={}).failure_probability()
+    assert found.estimate == pytest.approx(norm.sf(4), rel=0.5) and found.low < found.estimate < found.high
+
+
+def validated(learner, simulate, count):
+    plan, fresh = learner.goal.plan_validation(count, np.random.default_rng(0)), Learner.from_problem(learner.problem)
+    for point in plan.points:
+        fresh.tell(point, simulate(*point.values()))
+    return learner.goal.score_validation(plan, fresh.history).values
+
+
 @pytest.mark.parametrize("shift", [0.0, 0.7])
 def test_fresh_runs_measure_a_rare_probability_and_catch_a_wrong_one(shift):
-    learner = study(lambda x, y: {"g": 4 - x}, 12)
-    plan = learner.goal.plan_validation(120, np.random.default_rng(0))
-    fresh = Learner.from_problem(learner.problem)
-    for point in plan.points:
-        fresh.tell(point, {"g": 4 + shift - point["x0"]})
-    values = learner.goal.score_validation(plan, fresh.history).values
-    assert values["failure_probability"]["low"] <= norm.sf(4 + shift) <= values["failure_probability"]["high"] < 1e-4
-    assert values["too_sure"] == bool(shift)
+    values = validated(study(lambda x, y: {"g": 4 - x}, 12), lambda x, y: {"g": 4 + shift - x}, 200)
+    found = values["failure_probability"]
+    assert found["low"] <= norm.sf(4 + shift) <= found["high"] < 1e-4
+    assert (found["high"] < values["stated"]["low"]) == values["too_sure"] == bool(shift)
+
+
+@pytest.mark.parametrize("factor", [1.0, 1.5])
+def test_fresh_runs_measure_the_mean_among_those_that_finish_and_catch_a_wrong_one(factor):
+    def simulate(x, y, factor=1.0):
+        return None if x > 1.5 else {"g": 5 - y, "damage": factor * np.exp(x / 2)}
+
+    values = validated(study(simulate, 32, warning_sign="none"), lambda x, y: simulate(x, y, factor), 200)
+    mean, truth = values["means"]["damage"], factor * np.exp(1 / 8) * norm.cdf(1) / norm.cdf(1.5)
+    assert is_about(Mean(mean["estimate"], mean["low"], mean["high"]), truth, 0.03)
+    assert values["too_sure"] == (factor > 1)
 
 
 def test_questions_that_have_no_answer():
