@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ import numpy as np
 from benchmarks.real_solvers.trial import truth as solver_truth
 from benchmarks.store import BUILD, digest, kept, model_sources
 from benchmarks.uncertain import trials
+from benchmarks.uncertain.optima import OPTIMA
 from benchmarks.uncertain.peers import outside
 from benchmarks.uncertain.problems import HALVES, PROBLEMS
 from benchmarks.uncertain.reference import truth
-from benchmarks.uncertain.robust import OPTIMA, REGIONS
+from benchmarks.uncertain.regions import REGIONS, UNSEEN
 from shoalmap.acquisitions.threads import one_thread
 
 HERE = Path(__file__).parent
@@ -25,8 +26,8 @@ PEERS = {"OPENTURNS_PYTHON": outside.openturns, "DAKOTA": outside.dakota}
 
 def results(trial: Callable[..., Any], name: str, seeds: int, peer: str = "") -> np.ndarray:
     """Seeds along the first axis."""
-    own = HERE.glob("peers/*.py") if peer else [*model_sources(), HERE / "trials.py", HERE / "robust.py"]
-    folder = BUILD / "uncertain" / digest([*own, HERE / "problems.py"])
+    own = HERE.glob("peers/*.py") if peer else [*model_sources(), *HERE.glob("[a-z]*.py")]
+    folder = BUILD / "uncertain" / digest({*own, HERE / "problems.py"})
     measure = partial(trial, program=os.environ[peer]) if peer else trial
     stems = (folder / f"{name}-{trial.__name__}-{seed}" for seed in range(seeds))
     return np.array([kept(stem, partial(measure, name, seed)) for seed, stem in enumerate(stems)], float)
@@ -36,73 +37,93 @@ def holds(found: np.ndarray, probability: float) -> np.ndarray:
     return (found[..., 1] <= probability) & (probability <= found[..., 2])
 
 
-def probabilities(seeds: int, halves: list[str]) -> Iterator[str]:
-    """Median errors. A peer that gave no answer is 100% off."""
-    peers = [peer for peer in PEERS if peer in os.environ]
+def probabilities(given: argparse.Namespace) -> Iterator[str]:
+    """Median errors. The seeds on which a peer gave no answer are left out of its median."""
+    peers = {peer: given.seeds for peer in PEERS if peer in os.environ}
+    if "DAKOTA" in peers:
+        peers["DAKOTA"] = given.dakota_seeds or given.seeds
     yield f"| Problem | Probability | Runs | shoalmap | {''.join(f'{PEERS[peer].__name__} | ' for peer in peers)}"
     yield "|---" * (4 + len(peers)) + "|"
     summaries = []
-    for half in halves:
+    for half, problems in HALVES.items():
         ratios, held = [], []
-        for name in HALVES[half]:
-            ours = results(trials.probability, name, seeds)
-            estimates = [ours[..., 0], *(np.nan_to_num(results(PEERS[peer], name, seeds, peer)) for peer in peers)]
-            errors = np.median(np.abs(np.array(estimates) / truth(name) - 1), axis=1)
-            cells = [", ".join(map(str, PROBLEMS[name].budgets)), *(", ".join(map(_percent, row)) for row in errors)]
+        for name in _among(problems, given):
+            ours = results(trials.probability, name, given.seeds)
+            estimates = [ours[..., 0], *(results(PEERS[peer], name, seeds, peer) for peer, seeds in peers.items())]
+            errors = np.array([np.nanmedian(np.abs(one / truth(name) - 1), axis=0) for one in estimates])
+            cells = [", ".join(map(str, PROBLEMS[name].budgets)), *map(_percents, errors)]
             yield f"| {name} | {truth(name):.3g} | {' | '.join(cells)} |"
-            better = errors[1:].min(axis=0, initial=np.inf)
+            better = np.nanmin(errors[1:], axis=0, initial=np.inf)
             ratios += list((errors[0] / better)[(better >= 0.02) & (better <= 0.2)])
             held += list(holds(ours, truth(name)).ravel())
-        ratio = (
-            f"{np.exp(np.log(ratios).mean()):.2f} of the better peer's, at {len(ratios)} budgets" if ratios else "alone"
-        )
+        ratio = f"{_geometric_mean(ratios):.2f} of the better peer's, at {len(ratios)} budgets" if ratios else "alone"
         summaries.append(f"{half}: our error is {ratio}. {sum(held)} of {len(held)} intervals hold the truth.")
     yield from summaries
 
 
-def crashes(seeds: int, _: list[str]) -> Iterator[str]:
-    for name in ("ignition", "power_flow_30", "xfoil"):
-        probability, found = 1 - solver_truth(name)[2].mean(), results(trials.crashing, name, seeds)
-        errors = ", ".join(map(_percent, np.median(np.abs(found[..., 0] / probability - 1), axis=0)))
-        widths = ", ".join(map(_percent, np.median(found[..., 2] - found[..., 1], axis=0) / (2 * probability)))
-        held = holds(found, probability)
-        yield f"{name} ({probability:.3f}): errors {errors}; half widths {widths}; {held.sum()} of {held.size} hold."
+def crashes(given: argparse.Namespace) -> Iterator[str]:
+    for name in _among(("ignition", "power_flow_30", "xfoil"), given):
+        yield _intervals(name, results(trials.crashing, name, given.seeds), 1 - solver_truth(name)[2].mean())
 
 
-def regions(seeds: int, _: list[str]) -> Iterator[str]:
-    for name, problem in REGIONS.items():
-        wrong = np.median(results(trials.region, name, seeds), axis=0)
-        yield f"{name}: " + ", ".join(
-            f"{one:.2%} at {runs} runs" for one, runs in zip(wrong, problem.budgets, strict=True)
+def rare_crashes(given: argparse.Namespace) -> Iterator[str]:
+    for name in _among(("four_branches", "hat", "shaft"), given):
+        for trial in (trials.bare_crashes, trials.warned_crashes):
+            yield _intervals(f"{name}, {trial.__name__}", results(trial, name, given.seeds), truth(name))
+
+
+def regions(given: argparse.Namespace) -> Iterator[str]:
+    for name in _among(REGIONS, given):
+        for trial in (trials.region, trials.joint_map)[: 1 + (name in UNSEEN)]:
+            wrong = np.median(results(trial, name, given.seeds), axis=0)
+            cells = (f"{one:.2%} at {runs} runs" for one, runs in zip(wrong, REGIONS[name].budgets, strict=True))
+            yield f"{name}, {trial.__name__}: {', '.join(cells)}"
+
+
+def optima(given: argparse.Namespace) -> Iterator[str]:
+    for name in _among(OPTIMA, given):
+        problem, (runs, failing, cost) = OPTIMA[name], results(trials.optimum, name, given.seeds).T
+        met, excess = (failing <= problem.keys["max_failure"]).sum(), (cost - problem.best) / abs(problem.best)
+        yield (
+            f"{name}: {np.median(excess):+.2%} (at worst {excess.max():+.2%}) of {problem.best:.4g} "
+            f"in {np.median(runs):g} runs; {met} of {given.seeds} feasible."
         )
 
 
-def optima(seeds: int, _: list[str]) -> Iterator[str]:
-    for name, problem in OPTIMA.items():
-        runs, failing, cost = results(trials.optimum, name, seeds).T
-        met = (failing <= problem.keys["max_failure"]).sum()
-        excess = np.median(cost) / problem.best - 1
-        yield f"{name}: {excess:+.2%} of {problem.best:.4g} in {np.median(runs):g} runs; {met} of {seeds} feasible."
-
-
-def speed(*_: Any) -> Iterator[str]:
+def speed(_: argparse.Namespace) -> Iterator[str]:
     for goal in ("failure_probability", "robust_region", "robust_optimum"):
         yield f"{goal}: {np.median(results(trials.seconds, goal, 1)):.2f} s of CPU for a point."
 
 
-def _percent(share: float) -> str:
-    return f"{share:.1%}" if share < 0.095 else f"{share:.0%}"
+def _intervals(label: str, found: np.ndarray, probability: float) -> str:
+    errors = _percents(np.median(np.abs(found[..., 0] / probability - 1), axis=0))
+    widths = _percents(np.median(found[..., 2] - found[..., 1], axis=0) / (2 * probability))
+    held = holds(found, probability)
+    return f"{label} ({probability:.3g}): errors {errors}; half widths {widths}; {held.sum()} of {held.size} hold."
+
+
+def _among(names: Iterable[str], given: argparse.Namespace) -> list[str]:
+    return [name for name in names if not given.problems or name in given.problems]
+
+
+def _geometric_mean(values: list[float]) -> float:
+    return float(np.exp(np.log(values).mean()))
+
+
+def _percents(shares: Iterable[float]) -> str:
+    return ", ".join(f"{share:.1%}" if share < 0.095 else f"{share:.0%}" for share in shares)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (probabilities, crashes, regions, optima, speed)}
+    parts = {part.__name__: part for part in (probabilities, crashes, rare_crashes, regions, optima, speed)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.uncertain", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--halves", nargs="+", choices=HALVES, default=list(HALVES))
+    parser.add_argument("--problems", nargs="+", help="Only the problems of these names.")
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--dakota-seeds", type=int, help="Fewer seeds for Dakota, which is the slowest.")
     given = parser.parse_args()
     for name in given.parts:
-        for line in parts[name](given.seeds, given.halves):
+        for line in parts[name](given):
             print(line, flush=True)
 
 

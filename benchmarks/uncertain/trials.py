@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import qmc
 
 from benchmarks.real_solvers.problems import PROBLEMS as SOLVERS
+from benchmarks.uncertain.optima import OPTIMA
 from benchmarks.uncertain.problems import PROBLEMS, normal
-from benchmarks.uncertain.robust import OPTIMA, REGIONS, between
+from benchmarks.uncertain.regions import REGIONS
+from benchmarks.uncertain.robust import Robust, between
 from shoalmap import Learner
 from shoalmap.study.space.inputs import Point
 
-SOLVER_BUDGETS = (40, 80)
+CRASH_BUDGETS = (40, 80)
 
 
-def lived(learner: Learner, simulate: Callable[[Point], Any], budgets: Sequence[int], batch: int) -> Iterator[Learner]:
+def at_budgets(
+    learner: Learner, simulate: Callable[[Point], Any], budgets: Sequence[int], batch: int
+) -> Iterator[Learner]:
     """The learner at each budget, or when it stopped."""
     for budget in budgets:
         while (runs := len(learner.history)) < budget and not learner.stop_reason():
@@ -33,7 +36,7 @@ def _intervals(learners: Iterator[Learner]) -> list[list[float]]:
 def probability(name: str, seed: int) -> list[list[float]]:
     problem = PROBLEMS[name]
     learner = Learner(**problem.keys, seed=seed)
-    return _intervals(lived(learner, lambda point: {"g": problem.g(*point.values())}, problem.budgets, 4))
+    return _intervals(at_budgets(learner, lambda point: {"g": problem.g(*point.values())}, problem.budgets, 4))
 
 
 def crashing(name: str, seed: int) -> list[list[float]]:
@@ -42,30 +45,64 @@ def crashing(name: str, seed: int) -> list[list[float]]:
     inputs = {key: spec | {"distribution": "uniform"} for key, spec in posed.keys["inputs"].items()}
     learner = Learner(inputs=inputs, limits=posed.limits, seed=seed)
     return _intervals(
-        lived(learner, lambda point: posed.simulate(np.array([*point.values()]), random), SOLVER_BUDGETS, 4)
+        at_budgets(learner, lambda point: posed.simulate(np.array([*point.values()]), random), CRASH_BUDGETS, 4)
     )
+
+
+def bare_crashes(name: str, seed: int) -> list[list[float]]:
+    """A published problem whose runs crash where they would fail, and give no output."""
+    return _as_crashes(name, seed, lambda _: {})
+
+
+def warned_crashes(name: str, seed: int) -> list[list[float]]:
+    """The same, but a run that finishes gives g. Nothing tells the study that g foretells crashes."""
+    return _as_crashes(name, seed, lambda g: {"g": g})
+
+
+def _as_crashes(name: str, seed: int, outputs: Callable[[float], dict[str, float]]) -> list[list[float]]:
+    def simulate(point: Point) -> dict[str, float] | None:
+        g = PROBLEMS[name].g(*point.values())
+        return None if g < 0 else outputs(g)
+
+    return _intervals(at_budgets(Learner(inputs=PROBLEMS[name].keys["inputs"], seed=seed), simulate, CRASH_BUDGETS, 4))
 
 
 def region(name: str, seed: int) -> list[float]:
     """The share of all designs that is misjudged."""
     problem = REGIONS[name]
-    learner = Learner(**problem.keys, seed=seed)
-    names = learner.problem.chosen
-    ends = np.transpose([learner.problem.inputs[one].bounds for one in names])
-    designs = pd.DataFrame(
-        qmc.scale(qmc.Sobol(len(names), rng=1).random(2048 // len(names) ** 2), *ends), columns=names
-    )
-    feasible = problem.outcomes(designs, 4096)[0] <= problem.keys["max_failure"]
-    learners = lived(learner, lambda point: problem.simulate(**point), problem.budgets, max(problem.budgets) // 12)
-    return [float((one.predict(designs, outputs=()).feasible != feasible).mean()) for one in learners]
+    return [_misjudged(problem, one) for one in _spent(problem, Learner(**problem.keys, seed=seed))]
+
+
+def joint_map(name: str, seed: int) -> list[float]:
+    """The same if the runs map all inputs as plain ranges, which leave out 0.1% at each end of a distribution."""
+    problem, errors = REGIONS[name], []
+    inputs = {
+        key: between(*map(float, spec.bounds if spec.chosen else spec.drawn_from.values(np.array([-3.09, 3.09]))))
+        for key, spec in problem.problem.inputs.items()
+    }
+    for mapped in _spent(problem, Learner(inputs=inputs, limits=problem.keys["limits"], seed=seed)):
+        learner = Learner(**problem.keys, seed=seed)
+        for point in mapped.history.points:
+            learner.tell(point, problem.simulate(**point))
+        errors.append(_misjudged(problem, learner))
+    return errors
+
+
+def _spent(problem: Robust, learner: Learner) -> Iterator[Learner]:
+    return at_budgets(learner, lambda point: problem.simulate(**point), problem.budgets, max(problem.budgets) // 12)
+
+
+def _misjudged(problem: Robust, learner: Learner) -> float:
+    designs, feasible = problem.test_designs
+    return float((learner.predict(designs, outputs=()).feasible != feasible).mean())
 
 
 def optimum(name: str, seed: int) -> list[float]:
     """The runs made, and the true failure probability and mean objective of the answer."""
     problem = OPTIMA[name]
     learner = Learner(**problem.keys, seed=seed, budget=problem.budgets[0])
-    best = next(lived(learner, lambda point: problem.simulate(**point), problem.budgets, 4)).best()
-    found = np.ravel(problem.outcomes(pd.DataFrame([best.point]), 2**19)) if best else [1.0, np.inf]
+    best = next(at_budgets(learner, lambda point: problem.simulate(**point), problem.budgets, 4)).best()
+    found = np.ravel(problem.outcomes(pd.DataFrame([best.point]), 2**18)) if best else [1.0, np.inf]
     return [len(learner.history), *map(float, found)]
 
 
@@ -83,7 +120,7 @@ def seconds(goal: str, seed: int) -> list[float]:
             "cost": np.square(x - 0.5).sum(),
         }
 
-    for _ in lived(learner, simulate, range(100, 105), 1):
+    for _ in at_budgets(learner, simulate, range(100, 105), 1):
         times.append(time.process_time())
     # The first point also pays for fitting the models from nothing.
     return np.diff(times)[1:].tolist()
