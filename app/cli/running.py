@@ -28,7 +28,7 @@ def init(
         str,
         typer.Option(
             help="beam, branin, hosaki, crashing-branin, lightest-beam, beam-front, reliable-beam, xfoil, "
-            "calculix-beam or wind-turbine."
+            "calculix-beam, wind-turbine or reliable-turbine."
         ),
     ] = "beam",
 ) -> None:

@@ -1,0 +1,1 @@
+../wind-turbine/install.sh
