@@ -12,6 +12,7 @@ from shoalmap.adapters.placing import is_stale
 from shoalmap.adapters.simulator import CONTROL
 from shoalmap.adapters.supervision.attempt import attempt_here
 from shoalmap.adapters.supervision.folder import RunFolder
+from shoalmap.advice import advice
 from shoalmap.flows.loop.backlog import seed_for
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.open_study import check_runnable
@@ -62,6 +63,8 @@ class Trial:
             if folder and (origin := _origin(file, name, folder)):
                 yield f"    from {origin}"
         yield from (f"  {name} is missing: {why}" for name, why in outcome.missing.items())
+        if folder and folder.is_dir():
+            yield from (f"Note: {text}" for text in advice(file, outcome, folder))
         if self.earlier and self.point == self.earlier.point:
             yield _compared(self.earlier, outcome)
         if outcome.status is Status.CRASHED:
