@@ -71,7 +71,7 @@ class Trial:
             if outcome.hints:
                 yield "These words in the log may point to the machine, so a study would try this point again:"
                 yield _indented([f"{line} ({suggests})" for line, suggests in outcome.hints.items()])
-            mend = "" if self.earlier else " If this point may crash, try another with --set NAME=VALUE."
+            mend = "" if self.earlier else " If the set-up is right, try another point with --set NAME=VALUE."
             raise file.fault(f"the run crashed: {outcome.cause}.{mend}")
         if outcome.status is not Status.OK:
             raise file.fault(outcome.cause)

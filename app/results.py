@@ -72,19 +72,21 @@ class Results(Snapshot):
         """See `Learner.sensitivity`."""
         return self._trained().sensitivity(output)
 
-    def figures(self, *, axes: Sequence[str] | None = None, at: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """The report's Matplotlib figures, by name. The maps run along the inputs `axes`, with others held `at`."""
+    def figures(
+        self, *, axes: Sequence[str] | None = None, at: Mapping[str, Any] | None = None, box: bool = False
+    ) -> dict[str, Any]:
+        """The report's figures, by name. Maps run along `axes`, hold other inputs `at`, and may show the safe `box`."""
         from shoalmap.report import Slice, figures
 
-        return figures(self, Slice.checked(self.study, axes, at))
+        return figures(self, Slice.checked(self.study, axes, at, box))
 
     def report(
         self, *, axes: Sequence[str] | None = None, at: Mapping[str, Any] | None = None, box: bool = False
     ) -> Path:
-        """Write the report, with the safe `box` if asked, and return where it is. See `figures` for the rest."""
+        """Write the report, and return where it is. The options are those of `figures`."""
         from shoalmap.report import Slice, write_report
 
-        return write_report(self, Slice.checked(self.study, axes, at), box=box)
+        return write_report(self, Slice.checked(self.study, axes, at, box))
 
     def _trained(self) -> "Learner":
         learner = self.learner

@@ -17,10 +17,10 @@ _maps: WeakKeyDictionary[Snapshot, Picture | None] = WeakKeyDictionary()
 """The map that the report drew, for as long as its results are in use."""
 
 
-def write_report(results: Snapshot, wanted: Slice, *, box: bool) -> Path:
+def write_report(results: Snapshot, wanted: Slice) -> Path:
     """Write report.html in the results folder. A reader finds the old page or the whole new one."""
     page, path = Page(results, wanted), results.file.results / "report.html"
-    html = page.html(box=box)
+    html = page.html()
     _maps[results] = page.figures.get("map")
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -175,6 +175,19 @@ class Scale:
     def positions(self, values: Any) -> Array:
         choices = self.spec.choices
         return np.array([choices.index(value) for value in values] if choices else values, float)
+
+    def middle(self, within: Sequence[Any]) -> Any:
+        """Of one range of a box, or the first of its choices."""
+        if self.spec.choices:
+            return within[0]
+        middle = math.sqrt(math.prod(within)) if self.spec.log else sum(within) / 2
+        return round(middle) if self.spec.integer else middle
+
+    def stretches(self, within: Sequence[Any]) -> list[tuple[float, float]]:
+        """Where one range of a box, or each of its choices, lies on the axis."""
+        if self.spec.choices:
+            return [(at - 0.5, at + 0.5) for at in self.positions(within)]
+        return [(within[0] - self.spec.integer / 2, within[1] + self.spec.integer / 2)]
 
     def spell(self, value: Any) -> str:
         """With its unit, and in the same style as the ends of the axis."""

@@ -9,6 +9,7 @@ from scipy.stats import qmc
 
 from shoalmap.acquisitions.design import allowed_sample
 from shoalmap.acquisitions.predictions import predictions
+from shoalmap.acquisitions.results import Ranges
 from shoalmap.acquisitions.sensitivity import FEASIBLE, sensitivity
 from shoalmap.acquisitions.threads import one_thread
 from shoalmap.report.cuts import Cut
@@ -83,9 +84,14 @@ class Findings:
         return pd.Series({name: chance.groupby(list(bins[:, at].T)).mean().var(ddof=0) for name, at in columns})
 
     @cached_property
+    def box(self) -> Ranges | None:
+        return self.learner.safe_box(SURE) if self.wanted.box else None
+
+    @cached_property
     def reference(self) -> Point:
         """The point that the slices pass through, with a value for each input that varies."""
-        point = self._default_reference() | self.wanted.at
+        middle = {name: self.scales[name].middle(within) for name, within in (self.box or {}).items()}
+        point = self._default_reference() | middle | self.wanted.at
         return {name: point[name] for name in self.scales}
 
     def _default_reference(self) -> Point:
@@ -100,7 +106,7 @@ class Findings:
 
     @property
     def through_best(self) -> bool:
-        return bool(self.best and not self.wanted.at)
+        return bool(self.best and not self.wanted.at and not self.box)
 
     @cached_property
     def cuts(self) -> list[Cut]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter
 
@@ -52,6 +52,7 @@ def map_figure(found: Findings) -> Picture:
             handles += border(axes, cut, chance, 0.5, "border", colors=INK, linewidths=1.4)
             handles += border(axes, cut, chance, SURE, f"{SURE:.0%} probability", colors=INK, linewidths=0.6)
             handles += _objective_lines(axes, found, cut)
+        handles += [] if found.study.uncertain else safe_box(axes, found, cut)
         handles += forbidden(axes, found, cut) + _runs(axes, found, cut.scales, _near(found, cut))
         handles += reference_mark(axes, found, cut.scales)
     legend_below(figure, handles)
@@ -161,6 +162,22 @@ def forbidden(axes: Axes, found: Findings, cut: Cut) -> list[Patch]:
     else:
         axes.contourf(*cut.grids, outline(allowed * 1.0), [-1e3, 0], colors=PALE, zorder=1.5)
     return [Patch(color=PALE, label="ruled out by require")]
+
+
+def safe_box(axes: Axes, found: Findings, cut: Cut) -> list[Patch]:
+    """Its outline, if the cut passes through it."""
+    if not (box := found.box):
+        return []
+    for name in box.keys() - {scale.name for scale in cut.scales}:
+        (place,) = found.scales[name].positions([cut.through[name]])
+        if not any(low <= place <= high for low, high in found.scales[name].stretches(box[name])):
+            return []
+    across, up = [*(scale.stretches(box[scale.name]) for scale in cut.scales), [axes.get_ylim()]][:2]
+    style: dict[str, Any] = {"fill": False, "ec": INK, "lw": 2, "ls": (0, (3, 1.5)), "label": "safe box", "zorder": 3}
+    return [
+        axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, clip_on=False, **style))
+        for (left, right), (bottom, top) in product(across, up)
+    ]
 
 
 def reference_mark(axes: Axes, found: Findings, scales: tuple[Scale, ...]) -> list[Line2D]:

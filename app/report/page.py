@@ -51,7 +51,7 @@ class Page:
                 drawn["time"] = self._timing.figure()
         return drawn
 
-    def html(self, *, box: bool) -> str:
+    def html(self) -> str:
         results = self._results
         environment = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -75,8 +75,6 @@ class Page:
             figures=self.figures,
             svg=lambda name: base64.b64encode(self.figures[name].rendered("svg")).decode(),
             changed=Activity.of(results).warning,
-            box_asked=box,
-            box=results.learner.safe_box(SURE) if box else None,
             crashes=failures.causes(results.runs, Status.CRASHED),
             faults=failures.causes(results.runs, Status.ERROR) + failures.causes(results.runs, Status.LOST),
             timing=self._timing,

@@ -20,9 +20,11 @@ class Slice:
     """The inputs to draw along."""
     at: Point = field(default_factory=dict)
     """Values at which to hold inputs."""
+    box: bool = False
+    """Whether to find the safe box, draw it, and pass through its middle."""
 
     @classmethod
-    def checked(cls, problem: Problem, axes: Sequence[str] | None, at: Mapping[str, Any] | None) -> Self:
+    def checked(cls, problem: Problem, axes: Sequence[str] | None, at: Mapping[str, Any] | None, box: bool) -> Self:
         names = (axes,) if isinstance(axes, str) else tuple(() if axes is None else axes)
         for name in names:
             if not _input(problem, "axes", name).width:
@@ -32,7 +34,9 @@ class Slice:
         if at is not None and not hasattr(at, "keys"):
             raise StudyError(f"at: found {at!r}. Give a dict of values by input.")
         values = {} if at is None else dict(at)
-        return cls(names, {name: _value(name, _input(problem, "at", name), given) for name, given in values.items()})
+        return cls(
+            names, {name: _value(name, _input(problem, "at", name), given) for name, given in values.items()}, box
+        )
 
 
 def _input(problem: Problem, option: str, name: str) -> Input:

@@ -11,7 +11,7 @@ from shoalmap.acquisitions.goals.robust import RobustGoal
 from shoalmap.report.cuts import Cut
 from shoalmap.report.drawing import GREY, INK, SHADES, Picture, legend_below, mark_best, paint, panels, tick
 from shoalmap.report.findings import Findings
-from shoalmap.report.maps import forbidden, name_held_inputs
+from shoalmap.report.maps import forbidden, name_held_inputs, safe_box
 from shoalmap.report.spelling import chance, one_in
 from shoalmap.study.space.space import Array
 
@@ -23,7 +23,7 @@ def figures(found: Findings) -> dict[str, Picture]:
         return {}
     chosen = [found.scales[name] for name in found.study.chosen]
     scales = tuple([found.scales[name] for name in found.wanted.axes if name in found.study.chosen] or chosen)[:2]
-    through = found.reference if found.best else found.space.decode(goal.safest[None])[0] | found.wanted.at
+    through = found.reference if found.best or found.box else found.space.decode(goal.safest[None])[0] | found.wanted.at
     # The failure probability is over the inputs that are not chosen, whatever values the slices give them.
     cut = Cut(scales, through | goal.unchosen, 40 if len(scales) == 1 else 8)
     failing, reserve = (
@@ -35,7 +35,7 @@ def figures(found: Findings) -> dict[str, Picture]:
     name_held_inputs(axes, cut, chosen)
     bound = goal.designs.bound
     handles = _line(axes, cut, failing, bound) if len(scales) == 1 else _plane(axes, cut, failing, reserve, bound)
-    handles += forbidden(axes, found, cut)
+    handles += forbidden(axes, found, cut) + safe_box(axes, found, cut)
     runs = [scale.positions(found.points[scale.name]) for scale in scales] + [np.full(len(found.points), bound / 100)]
     handles += axes.plot(*runs[:2], ".", ms=4, color=INK, label="runs", scalex=False)
     if found.best and (found.through_best or len(scales) == len(chosen)):

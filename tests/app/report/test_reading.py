@@ -42,6 +42,8 @@ def test_a_map_opens_with_one_share_and_on_request_the_box(study):
     low, high = results.safe_box()["x0"]
     assert "About 40% of the possible designs are feasible." in text and "y ≤ 0.4" in text
     assert f"x0 {low:g} to {high:g}" in text
+    (drawn,) = results.figures(box=True)["map"].axes[0].patches
+    assert tuple(drawn.get_bbox().intervalx) == pytest.approx((low, high))
 
 
 def test_an_optimisation_opens_with_its_best_design(study):
