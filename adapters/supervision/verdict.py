@@ -8,7 +8,7 @@ from typing import Any
 from shoalmap.adapters.failures import Crash, Failure, Lost, Missing, Unreadable
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
-from shoalmap.study.spec.problem import RESERVED_NAMES
+from shoalmap.study.spec.problem import stored_name
 from shoalmap.study.tables.numbers import parse_number
 
 MACHINE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.EROFS, errno.ENFILE, errno.EAGAIN)
@@ -49,7 +49,7 @@ def _succeeded(returned: Any, point: Mapping[str, Any]) -> Outcome:
     outputs, missing = {}, {}
     for key, value in () if returned is None else returned.items():
         name = str(key)
-        stored = f"{name}_output" if name in point or name in RESERVED_NAMES else name
+        stored = stored_name(name, point)
         if value is None or isinstance(value, Missing):
             missing[stored] = value or Missing("it is null")
         elif (number := _number(name, value)) is not None:

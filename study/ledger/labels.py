@@ -12,6 +12,7 @@ from dataclasses import replace
 from shoalmap.study.ledger.corrections import correction_of
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.ledger.record import Record
+from shoalmap.study.spec.problem import stored_name
 from shoalmap.study.spec.study import Study
 
 
@@ -19,7 +20,7 @@ class Labeller:
     def __init__(self, study: Study) -> None:
         self._study, self._needed, self._derived = study, study.needed_outputs, study.derived
         self._plausible = study.simulator.plausible if study.simulator else {}
-        self._read = study.simulator.read if study.simulator else {}
+        self._read = {stored_name(name, study.inputs) for name in study.simulator.read} if study.simulator else set()
         self.produced: dict[int | None, set[str]] = defaultdict(set)
         """The outputs that each version of the simulator has been seen to give."""
         self.named: dict[int | None, set[str]] = defaultdict(set)

@@ -1,5 +1,6 @@
 """The keys of a study that say what to learn. They are all that a `Learner` needs."""
 
+from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -19,6 +20,11 @@ MAX_OBJECTIVES = 4
 MAX_RUNS = 20_000
 RESERVED_NAMES = ("run", "seed", "status", "cause", "p_runs", "p_feasible", "feasible", "safe")
 """Columns of the tables that shoalmap writes."""
+
+
+def stored_name(output: str, inputs: Container[str]) -> str:
+    """An output must not share its column with an input, or with what shoalmap writes."""
+    return f"{output}_output" if output in inputs or output in RESERVED_NAMES else output
 
 
 class Limit(Section):

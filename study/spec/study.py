@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from shoalmap.study.spec.cluster import ClusterKeys
-from shoalmap.study.spec.problem import Problem
+from shoalmap.study.spec.problem import Problem, stored_name
 from shoalmap.study.spec.section import ANY_CASE, OneOrMore
 from shoalmap.study.spec.simulator import SimulatorKeys
 
@@ -38,7 +38,7 @@ class Study(Problem):
         """Refuse a key that names an output which is not among those `produced`."""
         plausible = self.simulator.plausible if self.simulator else {}
         wanted = {name: f"simulator.plausible.{name}" for name in plausible} | self.needed_outputs
-        self.derived.check(wanted, produced, producer)
+        self.derived.check(wanted, [stored_name(name, self.inputs) for name in produced], producer)
 
     @property
     def batch_size(self) -> int:

@@ -130,3 +130,10 @@ def test_a_program_gets_its_words_and_variables_as_they_were_typed(load, command
     keys = load(f"{INPUTS}Simulator: {{Command: {command}, env: {{V: 2.10, DEBUG: True}}, cores: 2}}").study.simulator
     assert (keys.command[0].run, keys.command[0].stdin) == (words, None)
     assert (keys.env, keys.cores) == ({"V": "2.10", "DEBUG": "True"}, 2)
+
+
+def test_a_limit_can_be_put_on_an_output_that_is_read_under_the_name_of_an_input(load):
+    text = INPUTS + "simulator: {command: [a], read: {x: {after: x}}}\nlimits: {@: {max: 1}}"
+    assert list(load(text.replace("@", "x_output")).study.limits) == ["x_output"]
+    with pytest.raises(StudyError, match="x_output"):
+        load(text.replace("@", "x"))
