@@ -169,7 +169,8 @@ class OpenStudy:
         """Why nothing is left to do. Raises `StudyError` if that is a fault."""
         if self.fault:
             raise self.fault
-        spent = self.budget - len(self.finished) < self.file.study.replicates and not self.backlog
+        left = self.budget - len(self.finished)
+        spent = left <= 0 or (left < self.file.study.replicates and not self.backlog.run_ids())
         if not (spent or self._answered) and paused:
             return "paused after the runs or hours that it was allowed"
         if not (spent or self._answered) and self.backlog.given_up:

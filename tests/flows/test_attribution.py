@@ -168,3 +168,13 @@ def test_runs_made_with_other_inputs_are_not_repeated_to_test_the_machine(tmp_pa
     points = [{"x": at / 12, "y": 0.5} for at in range(12)]
     keys = {"inputs": {name: {"low": 0, "high": 1} for name in "xy"}}
     assert not machine.wrong_labels(play(tmp_path, keys, [points[:4], points[4:]], simulate))
+
+
+def test_a_budget_is_not_called_spent_while_a_replicate_is_lost(tmp_path):
+    lost = Outcome(Status.LOST, "its node failed", kind=Kind.MACHINE)
+    keys = {"inputs": {"x": {"low": 0, "high": 1}}, "replicates": 3, "cluster": {"retries": 0}}
+    study = play(tmp_path, keys | {"budget": 3}, [[{"x": 0.5}]], lambda run: lost if run.id == 3 else SUCCESS)
+    with pytest.raises(StudyError, match="run 3 was lost"):
+        study.stop_reason()
+    lowered = play(tmp_path, keys | {"budget": 2, "replicates": 2, "cluster": {}}, [], None)
+    assert lowered.stop_reason(paused=True) == "the budget of 2 runs is spent"
