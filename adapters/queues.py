@@ -20,7 +20,7 @@ class Phase(Enum):
     SUSPENDED = auto()
     ENDING = auto()
     OVER = auto()
-    """Also a job that is stuck in an error, and one that the queue no longer knows."""
+    """Also a job that is stuck in an error, and one that the queue does not list."""
     UNKNOWN = auto()
     """The queue did not answer."""
 

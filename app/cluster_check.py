@@ -31,20 +31,20 @@ def check_cluster(file: StudyFile, settings: list[str], run: int | None = None) 
     name = f"check-{uuid.uuid4().hex[:8]}"
     folder = _cleared(file.results / "check-cluster") / name
     yield f"{file.path.name} is valid. Asking the cluster for a worker."
-    began, news = time.monotonic(), list[str]()
-    with Dispatcher(file, setup, name, 0.0, news.append) as cluster:
+    began, messages = time.monotonic(), list[str]()
+    with Dispatcher(file, setup, name, 0.0, messages.append) as cluster:
         while not (worker := cluster.place("")):
-            cluster.tend(1)
+            cluster.scale_for(1)
             time.sleep(_POLL_SECONDS)
-            yield from _drained(news)
+            yield from _drained(messages)
         yield f"The worker {worker.name} came after {spell_seconds(time.monotonic() - began)}."
         yield from (f"  {title + ':':10}{text}" for title, text in _findings(worker, file, setup))
         yield from trial.opening(folder)
         try:
             cluster.submit(0, setup.job(folder, trial.point, trial.seed), worker)
             while not (ended := list(cluster.collect(_POLL_SECONDS))):
-                cluster.tend(1)
-                yield from _drained(news)
+                cluster.scale_for(1)
+                yield from _drained(messages)
         except BaseException:
             RunFolder(folder).cancel()
             list(cluster.cancel_all())
@@ -61,9 +61,9 @@ def _cleared(checks: Path) -> Path:
     return checks
 
 
-def _drained(news: list[str]) -> Iterator[str]:
-    while news:
-        yield news.pop(0)
+def _drained(messages: list[str]) -> Iterator[str]:
+    while messages:
+        yield messages.pop(0)
 
 
 def _findings(worker: Worker, file: StudyFile, setup: Setup) -> Iterator[tuple[str, str]]:

@@ -38,7 +38,7 @@ class _Attempt:
     """The study's `simulator` at the time."""
     started: float
     moved: bool
-    """Whether the folder is no longer where it ran."""
+    """Whether the folder has been moved since it ran."""
 
 
 def repair(file: StudyFile) -> str:

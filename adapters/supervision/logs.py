@@ -23,7 +23,7 @@ from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.spec.reading import LOG
 from shoalmap.study.spec.simulator import LogPattern, SimulatorKeys
 
-# Time for a doomed solver to finish its message, or to end by itself.
+# After a match, the solver has this long to finish its message, or to end by itself.
 _GRACE_SECONDS = 1.0
 _SEARCH_SECONDS = 0.5
 _HINT_BYTES = 1 << 14
@@ -56,18 +56,18 @@ class Logs:
         self._watched = {
             _name(rule): LogSearch(rule.pattern, folder / rule.file) for rule in (*keys.retry_if, *keys.crash_if)
         }
-        self._doomed_at = math.inf
+        self._matched_at = math.inf
 
-    def doom_the_run(self) -> bool:
+    def should_end_the_run(self) -> bool:
         """Whether `retry_if` or `crash_if` has matched, a moment ago, in what the run has written so far."""
         for search in self._watched.values():
             deadline = time.monotonic() + _SEARCH_SECONDS / len(self._watched)
             with suppress(OSError):  # The solver may be replacing the file.
                 while search.advance() and time.monotonic() < deadline:
                     pass
-        doomed = any(search.found for search in self._watched.values())
-        self._doomed_at = min(self._doomed_at, time.monotonic()) if doomed else math.inf
-        return time.monotonic() > self._doomed_at + _GRACE_SECONDS
+        has_match = any(search.found for search in self._watched.values())
+        self._matched_at = min(self._matched_at, time.monotonic()) if has_match else math.inf
+        return time.monotonic() > self._matched_at + _GRACE_SECONDS
 
     def sizes(self) -> dict[str, int]:
         sizes = dict.fromkeys(self._files, 0)
@@ -103,7 +103,7 @@ class Logs:
         return self._judge(ending)
 
     def _we_saw_it_lost(self, stored: Outcome) -> bool:
-        """The supervisor's own word, on a signal or the disk, which nothing in the folder would show again."""
+        """Whether the supervisor saw a signal or a full disk. Reading the folder again would not show those."""
         if stored.status is not Status.LOST or stored.kind is Kind.DECLARED:
             return False
         verdict = self._folder.verdict
@@ -118,7 +118,7 @@ class Logs:
         if outcome.kind is Kind.DECLARED or outcome.status not in (Status.OK, Status.CRASHED):
             return replace(outcome, hints={})
         hints = list(hints_in(f"{self._ends_of_logs(ending.sizes)}\n{ending.message}").items())
-        # A failure's last words matter most. A success vouches for its first lines too.
+        # A failure's last hints matter most. A success keeps its first too, which shows them to be harmless.
         first = hints[:_MOST_HINTS] if outcome.status is Status.OK else []
         return replace(outcome, hints=dict(first + hints[-_MOST_HINTS:]))
 
@@ -134,7 +134,7 @@ class Logs:
         if outcome.status is Status.OK or (outcome.kind in _READING_KINDS and outcome.status is not Status.LOST):
             for rule in self._keys.crash_unless:
                 if not self._search(rule, ending):
-                    # Not the user's word on whose fault it was: a lost licence cuts a run short too.
+                    # Its kind is not DECLARED, since a lost licence cuts a run short too.
                     gone = not (self._folder.path / rule.file).exists()
                     cause = f"cut-off output: {rule.file} lacks '{rule.pattern}'"
                     return Outcome(Status.CRASHED, cause, kind=Kind.MISSING_FILE if gone else Kind.BAD_OUTPUT)

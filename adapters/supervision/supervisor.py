@@ -41,7 +41,7 @@ from shoalmap.study.units import spell_seconds
 
 _TICK_SECONDS = 0.25
 _LONGEST_TICK_SECONDS = 2.0
-_CONTACT_SECONDS = 0.9
+_POLL_SECONDS = 0.9
 _MOMENT_SECONDS = 0.5
 # A queue that ends a job may signal the simulator first, and it may then fail in any way.
 _SIGNAL_WAIT_SECONDS = 0.5
@@ -57,7 +57,7 @@ class _Supervisor:
         self._logs = Logs(self._keys, Path(self._job.study_dir), folder.path)
         self._disk = DiskWatch(folder)
         self._queue_job = JobWatch()
-        self._next_contact = self._next_beat = 0.0
+        self._next_poll = self._next_beat = 0.0
         self._cancelled_at = math.inf
         self._log_end: int | None = None
         self._signal: int | None = None
@@ -82,31 +82,31 @@ class _Supervisor:
         beat(self._folder.started)  # So that whoever watches from another machine looks again.
 
     def _wait_for_a_slot(self) -> Outcome | None:
-        """There is a wait only where a run that the driver does not know of has the GPUs. An outcome ends the run."""
+        """None once the run has its slot. It waits only if a run that the driver does not know of has the GPUs."""
         try:
             slots = Slots(self._job.study_dir, self._keys.gpus)
         except StudyError as error:
             return failed(error)
         while (variables := slots.take(self._folder.control)) is None:
-            self._keep_in_touch()
+            self._poll()
             if self._signal or self._cancelled_at < math.inf:
                 return INTERRUPTED
             self._pause(_TICK_SECONDS)
         os.environ.update(variables)
         return None
 
-    def _keep_in_touch(self) -> None:
-        """Look for a cancel, follow the queue's job, and show that we live. A shared file system is spared a little."""
+    def _poll(self) -> None:
+        """Look for a cancel, follow the queue's job, and beat. Polls are spaced out to spare a shared file system."""
         now = time.monotonic()
-        if now < self._next_contact:
+        if now < self._next_poll:
             return
-        self._next_contact = now + _CONTACT_SECONDS
+        self._next_poll = now + _POLL_SECONDS
         self._follow_job()
         with suppress(OSError):  # The file system may come back.
             if self._folder.is_cancelled():
                 self._cancelled_at = min(self._cancelled_at, now)
             if now > self._next_beat:
-                self._next_beat = now + BEAT_SECONDS - _CONTACT_SECONDS
+                self._next_beat = now + BEAT_SECONDS - _POLL_SECONDS
                 beat(self._folder.started)
 
     def _follow_job(self) -> None:
@@ -115,8 +115,9 @@ class _Supervisor:
 
     def _confirmed(self, failure: Outcome) -> Outcome:
         """`failure`, unless we saw the machine cause it."""
-        spoiled = failure.status is Status.OK or self._disk.was_full() or disk_is_full(self._folder.control)
-        if spoiled and self._simulating and failure.kind not in (Kind.DECLARED, Kind.INTERRUPTED):
+        # The child leaves a success unrecorded only if it saw the disk full.
+        was_full = failure.status is Status.OK or self._disk.was_full() or disk_is_full(self._folder.control)
+        if was_full and self._simulating and failure.kind not in (Kind.DECLARED, Kind.INTERRUPTED):
             failure = replace(failure, status=Status.LOST, cause=DISK_FULL, kind=Kind.MACHINE, outputs={}, missing={})
         deadline = time.monotonic() + _SIGNAL_WAIT_SECONDS
         while failure.status is Status.CRASHED and not self._signal and time.monotonic() < deadline:
@@ -140,7 +141,7 @@ class _Supervisor:
         remaining = self._keys.timeout or math.inf
         while not (ended := os.waitpid(child, os.WNOHANG))[0]:
             before = time.monotonic()
-            self._keep_in_touch()
+            self._poll()
             # After a cancel, a run that is just reading its results gets a moment to record them.
             if self._signal or before > self._cancelled_at + _MOMENT_SECONDS:
                 _stop(child)
@@ -152,8 +153,8 @@ class _Supervisor:
                 if remaining <= 0:
                     cause = f"timeout after {spell_seconds(self._keys.timeout or 0)}"
                     return self._cut_short(child, Outcome(Status.CRASHED, cause, kind=Kind.TIMEOUT))
-                if self._logs.doom_the_run():
-                    cause = "it was ended early, by a rule that the study no longer has"
+                if self._logs.should_end_the_run():
+                    cause = "it was ended early, by a rule that has since been removed"
                     return self._cut_short(child, Outcome(Status.LOST, cause, kind=Kind.INTERRUPTED))
             self._pause(min(before + _TICK_SECONDS - time.monotonic(), remaining))
             # Time for which the queue suspended the job is not the simulator's.
@@ -184,7 +185,7 @@ class _Supervisor:
 
 
 def _stop(child: int) -> None:
-    # The adapter goes first, so that it cannot take a program's dying words for a result.
+    # The adapter goes first, so that it cannot read a result from what a program prints as it is ended.
     os.kill(child, signal.SIGKILL)
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child, signal.SIGTERM)

@@ -24,7 +24,7 @@ def wait_for_outcome(folder: RunFolder) -> Outcome | None:
             return outcome
         supervisor = folder.supervisor()
         if supervisor.get("host") != socket.gethostname():
-            _outwait(folder)
+            _wait_for_other_machine(folder)
         elif not _is_a_copy(folder, supervisor):
             end_session(supervisor["pid"], supervisor["time"])
         if outcome := folder.outcome():
@@ -35,12 +35,12 @@ def wait_for_outcome(folder: RunFolder) -> Outcome | None:
         return outcome
 
 
-def _outwait(folder: RunFolder) -> None:
+def _wait_for_other_machine(folder: RunFolder) -> None:
     """A suspended job is silent too, so the queue is asked before and after the long wait."""
     earlier: Phase | None = None
     while folder.outcome() is None:
         supervisor = folder.supervisor()
-        # In a folder of the first format, which has no key "job", nothing beats but the log.
+        # A supervisor of release 0.1 writes no key "job" and has no heartbeat, so its log is watched instead.
         sign = folder.started if "job" in supervisor else folder.path / LOG
         if changes_within(sign, SILENT_SECONDS if earlier else 3 * BEAT_SECONDS):
             earlier = None

@@ -49,7 +49,7 @@ class Dispatcher:
         self._returned: queue.SimpleQueue[tuple[int, object]] = queue.SimpleQueue()
         self._unsettled: dict[int, SentRun] = {}
         """Runs that their worker has returned or left, until their outcome is known."""
-        self._surveyed = self._in_touch = self._last_with_workers = time.monotonic()
+        self._updated = self._last_answer = self._last_with_workers = time.monotonic()
         self._demand = 0
         self.most_slots = 0
         self.slot_seconds = 0.0
@@ -97,12 +97,12 @@ class Dispatcher:
         worker.runs.add(run)
         future.add_done_callback(lambda _: self._returned.put((run, key)))
 
-    def tend(self, demand: int) -> None:
+    def scale_for(self, demand: int) -> None:
         """Keep as many workers as `demand` runs need, and learn of those that came or went."""
-        short_handed = self._slots < min(demand, self.capacity) or not self._workers
-        pause = min(0.1 + len(self._workers) / 50, 1.0) if short_handed else 1.0
-        if time.monotonic() - self._surveyed > pause or demand > self._demand:
-            self._survey()
+        too_few = self._slots < min(demand, self.capacity) or not self._workers
+        pause = min(0.1 + len(self._workers) / 50, 1.0) if too_few else 1.0
+        if time.monotonic() - self._updated > pause or demand > self._demand:
+            self._update_workers()
             self._pool.provide(demand, list(self._workers.values()))
         self._demand = max(demand, self._demand)
 
@@ -149,9 +149,9 @@ class Dispatcher:
         no_better_will_come = not self._pool.starts_workers and (timeout or 0.0) > worker.life
         return no_better_will_come or worker.has_time_for(timeout or 0.0)
 
-    def _survey(self) -> None:
+    def _update_workers(self) -> None:
         now = time.monotonic()
-        interval, self._surveyed = now - self._surveyed, now
+        interval, self._updated = now - self._updated, now
         self.slot_seconds += self._slots * interval
         present = self._present_workers()
         for address in self._workers.keys() - present.keys():
@@ -182,12 +182,12 @@ class Dispatcher:
             if self._client:
                 self._say("The Dask scheduler does not answer. Simulations go on, and it is tried again.")
             self._disconnect()
-            if time.monotonic() - self._in_touch > _SCHEDULER_PATIENCE:
+            if time.monotonic() - self._last_answer > _SCHEDULER_PATIENCE:
                 raise self._file.fault(
                     f"cluster: the Dask scheduler has gone ({error}). Run again once it is back."
                 ) from None
             return {}
-        self._in_touch = time.monotonic()
+        self._last_answer = time.monotonic()
         return dict(facts["workers"])
 
     def _disconnect(self) -> None:

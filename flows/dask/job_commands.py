@@ -13,7 +13,7 @@ from shoalmap.adapters.queues import current_job
 
 _COMMAND_SECONDS = 300
 _CLOSING_SECONDS = 3
-# A job inherits the driver's environment. These describe the driver's own job, and srun would take them as orders.
+# A job inherits the driver's environment. These describe the driver's own job, and srun would take them as its options.
 _OF_A_JOB = re.compile(r"SLURM_(?!CONF|CLUSTERS$|JWT$|MPI_TYPE$|ACCOUNT$)|SRUN_CPUS_PER_TASK$|PMIX?_(?!MCA_)")
 
 

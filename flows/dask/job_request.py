@@ -21,8 +21,8 @@ class JobRequest:
         self._file, self._keys, self._simulator = file, file.study.cluster, simulator
         self._config_name = self._keys.options.get("config_name") or job_class.config_name
         # A site's own subclass has a name of its own, and the commands of the class that it extends.
-        kin = [base for base in job_class.__mro__ if vars(base).get("config_name")]
-        self.queue: str = [base for base in kin if base.cancel_command == job_class.cancel_command][-1].config_name
+        bases = [base for base in job_class.__mro__ if vars(base).get("config_name")]
+        self.queue: str = [base for base in bases if base.cancel_command == job_class.cancel_command][-1].config_name
         self._cores = self._option("cores")
         if not isinstance(self._cores, int) or not self._option("memory"):
             raise file.fault("cluster.options: give each job's cores and memory, such as {cores: 8, memory: 16 GB}.")

@@ -59,7 +59,7 @@ class LocalPool(Pool):
                 silence_logs=False,
             )
             for process in self._processes:
-                self._brief(process)
+                self._send_settings(process)
             with self._cluster:
                 yield
                 self._end_workers()
@@ -77,7 +77,7 @@ class LocalPool(Pool):
                     log = (self._file.results / "workers.log").read_text(errors="replace")[-2000:]
                     raise self._file.fault(f"cluster: Dask workers keep failing on this machine:\n{log}")
                 self._processes[at] = self._spawn()
-                self._brief(self._processes[at])
+                self._send_settings(self._processes[at])
 
     def _spawn(self) -> subprocess.Popen[bytes]:
         with (self._file.results / "workers.log").open("ab") as log:
@@ -87,10 +87,10 @@ class LocalPool(Pool):
                 command, stdin=subprocess.PIPE, stdout=log, stderr=log, bufsize=0, env=env, start_new_session=True
             )
 
-    def _brief(self, process: subprocess.Popen[bytes]) -> None:
+    def _send_settings(self, process: subprocess.Popen[bytes]) -> None:
         """The key goes through a pipe, where no other user can read it."""
         security = self._cluster.security
-        orders = {
+        settings = {
             "address": self._cluster.scheduler_address,
             "threads": math.ceil((self.limit or 1) / len(self._processes)) * self._simulator.cores,
             "tls": {name: getattr(security, name) for name in ("tls_ca_file", "tls_worker_cert", "tls_worker_key")},
@@ -98,7 +98,7 @@ class LocalPool(Pool):
         }
         assert process.stdin is not None
         with suppress(BrokenPipeError):
-            process.stdin.write(json.dumps(orders).encode() + b"\n")
+            process.stdin.write(json.dumps(settings).encode() + b"\n")
 
     def _end_workers(self) -> None:
         for process in self._processes:

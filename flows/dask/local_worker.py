@@ -1,4 +1,4 @@
-"""A local Dask worker. It reads its orders from standard input, and ends when that closes: with the driver."""
+"""A local Dask worker. It reads its settings from standard input, and ends when that closes: with the driver."""
 
 import asyncio
 import json
@@ -16,15 +16,15 @@ async def _work() -> None:
     import dask.config
     from distributed import Security, Worker
 
-    orders = json.loads(sys.stdin.buffer.readline())
+    settings = json.loads(sys.stdin.buffer.readline())
     end_with_parent()
-    dask.config.set(orders["config"])
+    dask.config.set(settings["config"])
     logging.getLogger("distributed").setLevel(logging.ERROR)
     worker = await Worker(
-        orders["address"],
+        settings["address"],
         name=f"local-{os.getpid()}",
-        nthreads=orders["threads"],
-        security=Security(require_encryption=True, **orders["tls"]),
+        nthreads=settings["threads"],
+        security=Security(require_encryption=True, **settings["tls"]),
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         memory_limit=0,

@@ -60,7 +60,7 @@ class Pool:
         """Start or end workers for `demand` runs. One that is told to end is marked as retired."""
 
     def job_state(self, worker: Worker, since: float) -> JobState | None:
-        """The queue's word on the job of `worker`, or None until one later than the monotonic `since` has come."""
+        """What the queue says of the job of `worker`. None until it has been asked after the monotonic `since`."""
         return JobState(Phase.UNKNOWN)
 
     def waiting_for(self) -> str:

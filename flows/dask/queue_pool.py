@@ -1,4 +1,4 @@
-"""Workers that are jobs of a batch queue. A job is given up only on the queue's word, or when it has no run."""
+"""Workers that are jobs of a batch queue. A job is released only when it has no run."""
 
 import asyncio
 import itertools
@@ -85,18 +85,18 @@ class QueuePool(ClassPool):
 
     def provide(self, demand: int, workers: list[Worker]) -> None:
         for worker in workers:
-            self._welcome(worker)
-        self._hear_submission()
-        self._hear_answer()
+            self._register(worker)
+        self._check_submission()
+        self._read_answer()
         for name, job in list(self._jobs.items()):
             if self._is_finished(job):
-                self._give_up(name)
+                self._release(name)
         target = self._workers_for(demand, workers)
         serving = {name: job for name, job in self._jobs.items() if not (job.worker and job.worker.retired)}
         spare = [name for name, job in serving.items() if job.handle.job_id and not (job.worker and job.worker.runs)]
         spare.sort(key=lambda name: (serving[name].worker is not None, -serving[name].submitted))
         for name in spare[: max(len(serving) - target, 0)]:
-            self._give_up(name)
+            self._release(name)
         if len(serving) < target and not self._submission and time.monotonic() > self._next_submission:
             handles = [self._commands.new_job(next(self._names)) for _ in range(min(target - len(serving), 20))]
             self._jobs |= {handle.name: _Job(handle) for handle in handles}
@@ -107,7 +107,7 @@ class QueuePool(ClassPool):
         job = self._jobs.get(worker.name)
         if job is None or job.worker is not worker or self._queue not in QUEUES:
             return JobState(Phase.UNKNOWN)
-        self._hear_answer()
+        self._read_answer()
         if job.asked > since or job.state.phase is Phase.OVER:
             return job.state
         job.in_doubt = True
@@ -119,7 +119,7 @@ class QueuePool(ClassPool):
             return f"the queue to start job {', '.join(ids[:3])}{' and others' * (len(ids) > 3)}"
         return "the queue to accept a job"
 
-    def _welcome(self, worker: Worker) -> None:
+    def _register(self, worker: Worker) -> None:
         if worker.retired:
             return
         if worker.name not in self._jobs:
@@ -138,7 +138,7 @@ class QueuePool(ClassPool):
             return job.state.phase is Phase.OVER
         return not worker.runs and (worker.retired or worker.is_spent or job.state.phase is Phase.OVER)
 
-    def _give_up(self, name: str) -> None:
+    def _release(self, name: str) -> None:
         job = self._jobs.pop(name)
         self._next_submission = min(self._next_submission, time.monotonic() + 1)  # That may make room.
         if job.worker is None and job.state.phase is Phase.OVER:
@@ -162,7 +162,7 @@ class QueuePool(ClassPool):
                 + (f"Its log:\n{log}" if log else f"It left no log in {self._options['log_directory']}.")
             )
 
-    def _hear_submission(self) -> None:
+    def _check_submission(self) -> None:
         now = time.monotonic()
         if any(job.handle.job_id for job in self._jobs.values()):
             self._ever_accepted, self._last_with_jobs = True, now
@@ -197,7 +197,7 @@ class QueuePool(ClassPool):
             self._question = now, self._commands.in_background(asking)
             self._next_question = now + min(0.5 + (now - self._began) / 120, 15)
 
-    def _hear_answer(self) -> None:
+    def _read_answer(self) -> None:
         if not (self._question and self._question[1].done()):
             return
         asked, states, self._question = self._question[0], self._question[1].result(), None

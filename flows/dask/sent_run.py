@@ -1,4 +1,4 @@
-"""A run that has gone to a worker, and what came of it by the worker's word, its folder's and the queue's."""
+"""A run that has gone to a worker, and what the worker, the run's folder and the queue say came of it."""
 
 import json
 import time
@@ -43,7 +43,7 @@ class SentRun:
             except Exception:  # However Dask reports it, the outcome is still in the run's folder.
                 return
             if self.outcome and not self.worker.shares_results:
-                self._leave_a_trace(self.outcome)
+                self._save_inputs_and_log(self.outcome)
 
     def settle(self, job_state: Callable[[Worker, float], JobState | None]) -> bool:
         """Whether all is known that can be known from here. `outcome` may then still be None."""
@@ -69,7 +69,7 @@ class SentRun:
             self.outcome, self._heard = outcome, self._looked
 
     def _end_with_job(self, ending: Ending | None) -> None:
-        """A job that is being ended makes programs fail in any way, so the queue's word overrules theirs."""
+        """A job that is being ended makes programs fail in any way, so the queue's reason replaces their cause."""
         if self.outcome is None and self.worker.shares_results:
             self._look_in_folder()
         if self.outcome and (ending is None or _is_beyond_doubt(self.outcome)):
@@ -83,8 +83,8 @@ class SentRun:
         if self.worker.shares_results:
             self._folder.close_with(self.outcome)
 
-    def _leave_a_trace(self, outcome: Outcome) -> None:
-        """The driver's copy of a run whose files stay on its worker."""
+    def _save_inputs_and_log(self, outcome: Outcome) -> None:
+        """For a run whose other files stay on its worker."""
         folder = Path(self.job.folder)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "inputs.json").write_text(json.dumps(self.job.point, indent=1))

@@ -25,13 +25,13 @@ class FinishedRuns:
         if self.labeller.see(record):
             # An output that no run gave until now may be one that earlier runs lack.
             for earlier in list(self.successes.values()):
-                self._file(earlier)
-        return self._file(record)
+                self._store(earlier)
+        return self._store(record)
 
     def in_order(self) -> list[Record]:
         return [record for _, record in sorted((self.successes | self.crashes).items())]
 
-    def _file(self, record: Record) -> Record:
+    def _store(self, record: Record) -> Record:
         record = self.labeller.label(record)
         self.successes.pop(record.id, None)
         (self.successes if record.outcome.status is Status.OK else self.crashes)[record.id] = record

@@ -151,7 +151,7 @@ class StudyLoop:
             return
         cluster = self._cluster()
         ready = filter(self._is_due, self._study.recorder.ready(may_test=self._room > 0))
-        cluster.tend(demand=len(backlog.running) + min(len(backlog.waiting), max(self._room, 0)))
+        cluster.scale_for(demand=len(backlog.running) + min(len(backlog.waiting), max(self._room, 0)))
         for at, record in enumerate(list(islice(ready, cluster.free_slots))):
             host = record.outcome.host
             worker = cluster.place(host) if under_way(record) else cluster.place("", avoid=host)

@@ -35,7 +35,7 @@ class Recorder:
         self.evidence = Evidence(study, finished, backlog)
         self._crashes_in_a_row = 0
         self._reviewed: bool | None = None
-        """With what `surprises` the runs were reviewed, since the last outcome."""
+        """The `surprises` of the last review. None if an outcome has come since."""
 
     def record(self, run: int, outcome: Outcome | None) -> None:
         """Store an outcome, or None if the run's worker has gone. Raises `StudyError` if the study must stop."""
@@ -85,7 +85,7 @@ class Recorder:
             self._observers.say(f"{which} may have failed through the machine's fault, and will be run again.")
 
     def ready(self, *, may_test: bool = True) -> Iterator[Record]:
-        """The waiting runs that may start now. It adds a control run if doubted ones wait for a success in vain."""
+        """The waiting runs that may start now. A control run is added if no other run can test the machine."""
         backlog, evidence = self._backlog, self.evidence
         doubted = [record for record in backlog.waiting.values() if is_doubted(record.outcome)]
         if not doubted:
@@ -175,8 +175,8 @@ class Recorder:
             return
         self.review(surprises=False)
         failures = len(self._failed_controls())
-        news = f"the machine is at fault: run {control.run} once succeeded, and now fails ({record.outcome.cause})."
+        finding = f"the machine is at fault: run {control.run} once succeeded, and now fails ({record.outcome.cause})."
         if failures > self._study.cluster.retries:
             mend = "The runs that failed with it are not crashes. Run again once the machine is mended."
-            raise self._health.fault(record, f"{news} {mend}")
-        self._observers.say(f"Waiting {spell_seconds(backlog.wait_after(failures))}, since {news}")
+            raise self._health.fault(record, f"{finding} {mend}")
+        self._observers.say(f"Waiting {spell_seconds(backlog.wait_after(failures))}, since {finding}")

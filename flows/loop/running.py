@@ -79,6 +79,6 @@ def run_study(
 
 
 def _inside_prefect() -> bool:
-    """There, signals are the flow's business. What its handlers raise ends our simulations."""
+    """There, the flow handles signals. An exception from its handlers ends our simulations."""
     context = sys.modules.get("prefect.context")
     return bool(context and (context.FlowRunContext.get() or context.TaskRunContext.get()))

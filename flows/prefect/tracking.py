@@ -48,7 +48,7 @@ class Tracker(Observer):
     def __init__(
         self, client: SyncPrefectClient, file: StudyFile, flow_run: str | None, stop: Stop, say: Callable[[str], None]
     ) -> None:
-        """`flow_run` is the one that is calling, if any. Its state is then its own engine's business."""
+        """`flow_run` is the one that is calling, if any. Prefect's engine then sets its state."""
         self._client, self._name, self._flow_run, self._stop = client, file.study.name, flow_run, stop
         self._tag = f"study-{digest([socket.gethostname(), str(file.results)])}"
         self._owns_flow_run = flow_run is None
@@ -60,7 +60,7 @@ class Tracker(Observer):
         self._progress: Progress | None = None
         self._progress_shown: int | None = None
         self._progress_artifact: str | None = None
-        self.updates = UpdateQueue(self._keep_in_touch, 3.0, say)
+        self.updates = UpdateQueue(self._poll, 3.0, say)
         if self._owns_flow_run:
             self.updates.send(self._create_flow_run)
 
@@ -143,7 +143,7 @@ class Tracker(Observer):
             "/artifacts/", key=key, type=kind, data=data, description=description, flow_run_id=self._flow_run
         )
 
-    def _keep_in_touch(self) -> None:
+    def _poll(self) -> None:
         if self._flow_run:
             if is_cancelled(self._client, self._flow_run):
                 self._stop.now()

@@ -73,7 +73,7 @@ class Amendments:
             self._history[run.id].pop()
             restored, reading = self._before(latest, run), latest.reading
         if reading not in (None, self._reading):
-            # The rules changed while it was out of their reach, so the next `run` must read the folders again.
+            # The rules changed while the amendment held, so the next `run` must read the folders again.
             self._simulators[self._version]["reading"] = ""
             self._ledger.set_note("simulators", self._simulators)
         self._ledger.update([restored])

@@ -31,10 +31,10 @@ class Labeller:
         known = self.produced[record.simulator]
         # An output that the user added by importing is not one that the simulator gives.
         given = record.outcome.outputs.keys() - correction_of(record).outputs.keys()
-        news = not known >= given
+        any_new = not known >= given
         known.update(given)
         self.named[record.simulator].update(given, record.outcome.missing)
-        return news
+        return any_new
 
     def label(self, record: Record) -> Record:
         record = with_new_inputs(self._study, record)

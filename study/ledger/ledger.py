@@ -31,7 +31,7 @@ class Ledger:
     def __init__(
         self, connection: sqlite3.Connection, backup: Path | None = None, confirm: Callable[[], None] = lambda: None
     ) -> None:
-        """`confirm` raises if this process may no longer write."""
+        """`confirm` raises if another process has taken the study over."""
         self._db, self._backup, self._confirm = connection, backup, confirm
         self._in_transaction = self._backup_is_due = False
 

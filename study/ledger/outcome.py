@@ -39,7 +39,7 @@ class Kind(StrEnum):
     INTERRUPTED = "interrupted"
     """It was stopped with its study."""
     MACHINE = "machine"
-    """We saw the machine fail: a signal from outside, a dead worker, a full disk, or the queue's word."""
+    """We saw the machine fail: a signal from outside, a dead worker, a full disk, or a job that its queue ended."""
     DOUBTED = "doubted"
     """It looked like a crash, but the machine may be at fault, so it is run again to find out."""
 

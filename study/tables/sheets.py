@@ -51,33 +51,33 @@ class Sheet:
 
 
 @contextmanager
-def open_sheet(path: Path, required: Collection[str], welcome: Collection[str] = ()) -> Iterator[Sheet]:
-    """The table whose header has all the `required` names, and the most of those that are `welcome`."""
+def open_sheet(path: Path, required: Collection[str], optional: Collection[str] = ()) -> Iterator[Sheet]:
+    """The table whose header has all the `required` names, and the most of those that are `optional`."""
     suffix = path.suffix.lower()
     if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
         raise StudyError(f"{path.name}: {suffix} files cannot be read. Save it as .xlsx or as CSV.")
     with ExitStack() as resources:
         try:
             if suffix in (".xlsx", ".xlsm"):
-                sheet = _in_workbook(path, resources, required, welcome)
+                sheet = _in_workbook(path, resources, required, optional)
             else:
-                sheet = _in_text(path, resources, required, welcome)
+                sheet = _in_text(path, resources, required, optional)
         except OSError as error:
             raise StudyError(f"{path}: {error.strerror or error}. Name a CSV or Excel file.") from None
         yield sheet
 
 
-def _in_text(path: Path, resources: ExitStack, required: Collection[str], welcome: Collection[str]) -> Sheet:
+def _in_text(path: Path, resources: ExitStack, required: Collection[str], optional: Collection[str]) -> Sheet:
     lines = resources.enter_context(path.open(encoding="utf-8-sig", errors="replace", newline=""))
     if is_utf16(path):
         raise StudyError(f"{path.name}: this is not UTF-8 text; it may be UTF-16. Save it as 'CSV UTF-8' or .xlsx.")
     head = list(map(with_plain_bars, islice(lines, _HEADER_WITHIN)))
-    headers = {mark: _likeliest_header(_split(path, head, mark), required, welcome) for mark in MARKS}
-    separator = max(headers, key=lambda mark: (*_score(headers[mark], required, welcome), len(headers[mark][1])))
+    headers = {mark: _likeliest_header(_split(path, head, mark), required, optional) for mark in MARKS}
+    separator = max(headers, key=lambda mark: (*_score(headers[mark], required, optional), len(headers[mark][1])))
     header, rest = headers[separator], chain(head, map(with_plain_bars, lines))
-    spaced = _likeliest_header(_spaced_headers(head), required, welcome)
+    spaced = _likeliest_header(_spaced_headers(head), required, optional)
     if _score(spaced, required, ()) > _score(header, required, ()) or (
-        len(header[1]) == 1 < len(spaced[1]) and _score(spaced, required, welcome) > _score(header, required, welcome)
+        len(header[1]) == 1 < len(spaced[1]) and _score(spaced, required, optional) > _score(header, required, optional)
     ):
         separator, header = SPACES, spaced
     _check_header(path.name, header, required)
@@ -131,7 +131,7 @@ def _split(path: Path, lines: Iterable[str], separator: str, *, below: int = 0) 
             raise StudyError(f"{path.name}: row {number + 1}: {error}. Check its quotation marks.") from None
 
 
-def _in_workbook(path: Path, resources: ExitStack, required: Collection[str], welcome: Collection[str]) -> Sheet:
+def _in_workbook(path: Path, resources: ExitStack, required: Collection[str], optional: Collection[str]) -> Sheet:
     from openpyxl import load_workbook
 
     resources.enter_context(warnings.catch_warnings())
@@ -142,11 +142,11 @@ def _in_workbook(path: Path, resources: ExitStack, required: Collection[str], we
             for data_only in (True, False)
         )
     headers = {
-        tab.title: _likeliest_header(islice(_cells(path, tab, formulas[tab.title]), _HEADER_WITHIN), required, welcome)
+        tab.title: _likeliest_header(islice(_cells(path, tab, formulas[tab.title]), _HEADER_WITHIN), required, optional)
         for tab in values.worksheets
         if tab.sheet_state == "visible"
     }
-    title = max(headers, key=lambda title: _score(headers[title], required, welcome))
+    title = max(headers, key=lambda title: _score(headers[title], required, optional))
     header, place = headers.pop(title), f"{path.name}, sheet '{title}'"
     _check_header(place, header, required)
     below = islice(_cells(path, values[title], formulas[title]), header[0], None)
@@ -178,14 +178,14 @@ def _cells(path: Path, values: Any, formulas: Any) -> Iterator[Row]:
             yield number, list(map(text, *pair))
 
 
-def _score(row: Row, required: Collection[str], welcome: Collection[str]) -> tuple[int, int]:
+def _score(row: Row, required: Collection[str], optional: Collection[str]) -> tuple[int, int]:
     keys = {key for cell in row[1] if len(cell) < 500 for key in Heading.of(cell).keys}
-    return sum(fold(name) in keys for name in required), sum(fold(name) in keys for name in welcome)
+    return sum(fold(name) in keys for name in required), sum(fold(name) in keys for name in optional)
 
 
-def _likeliest_header(rows: Iterable[Row], required: Collection[str], welcome: Collection[str]) -> Row:
+def _likeliest_header(rows: Iterable[Row], required: Collection[str], optional: Collection[str]) -> Row:
     worded = (row for row in rows if any(character.isalpha() for cell in row[1] for character in cell))
-    return max(worded, key=lambda row: _score(row, required, welcome), default=(0, []))
+    return max(worded, key=lambda row: _score(row, required, optional), default=(0, []))
 
 
 def _check_header(place: str, header: Row, required: Collection[str]) -> None:

@@ -86,7 +86,7 @@ before, file = settings(), load_study(Path(sys.argv[1]), None)
 file.results.mkdir()
 with Dispatcher(file, Setup(file), "name", 0, print) as cluster:
     while not cluster.place(""):
-        cluster.tend(1)
+        cluster.scale_for(1)
         list(cluster.collect(0.1))
     assert settings() == before
     theirs = threading.Thread(target=logging.getLogger("distributed.scheduler").info, args=["their own"])

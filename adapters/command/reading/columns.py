@@ -136,7 +136,7 @@ def _may_start_at_the_end(rule: ReadRule) -> bool:
 
 def _blocks(rule: ReadRule, query: Query, parts: Iterable[Stretch]) -> list[_Series]:
     scanner = Scanner(query)
-    blocks = _sound(list(_series(rule, scanner.scan(parts))), rule)
+    blocks = _without_sentences(list(_series(rule, scanner.scan(parts))), rule)
     misfit = scanner.misfit
     if misfit and misfit.fault and (not blocks or misfit.line > blocks[-1].block.line):
         raise Fault(misfit.fault, misfit.line)
@@ -160,8 +160,8 @@ def _series(rule: ReadRule, found: Iterable[Rows]) -> Iterator[_Series]:
             series.extend(rows)
 
 
-def _sound(blocks: list[_Series], rule: ReadRule) -> list[_Series]:
-    """Without the sentences that happen to look like a table."""
+def _without_sentences(blocks: list[_Series], rule: ReadRule) -> list[_Series]:
+    """A sentence with a number in it can look like a table of one row."""
     clear = [one for one in blocks if not one.block.is_doubtful]
     if clear and isinstance(rule.column, str):
         return clear

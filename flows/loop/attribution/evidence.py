@@ -21,7 +21,7 @@ from shoalmap.study.spec.study import Study
 
 @dataclass(frozen=True)
 class DoubtSettings:
-    startling: float = 5e-3
+    very_unlikely: float = 5e-3
     """Crashes less likely than this are always checked. Each needless check past the allowance divides it by 10."""
     unlikely: float = 0.1
     """Crashes less likely than this are checked while the allowance lasts."""
@@ -36,11 +36,9 @@ class DoubtSettings:
 
 
 class Evidence:
-    def __init__(
-        self, study: Study, finished: FinishedRuns, backlog: Backlog, settings: DoubtSettings | None = None
-    ) -> None:
+    def __init__(self, study: Study, finished: FinishedRuns, backlog: Backlog) -> None:
         self._study, self._finished, self._backlog = study, finished, backlog
-        self._settings = settings or DoubtSettings()
+        self._settings = DoubtSettings()
         self.wording = Wording()
         self._successes: list[tuple[float, float]] = []
         """When each began and ended."""
@@ -98,7 +96,7 @@ class Evidence:
         crashes = self._finished.crashes
         if beside := [record for record in self._beside_an_outage() if record.id not in self._misfits]:
             return beside
-        # One at a time, since a crash that is confirmed speaks for those like it.
+        # One at a time, since confirming one crash also confirms those that are worded like it.
         if any(map(self._doubts, (*self._backlog.waiting, *self._backlog.running))):
             return []
         repeatable = (record for record in crashes.values() if record.id not in self._misfits)
@@ -191,7 +189,7 @@ class Evidence:
                         yield record
 
     def _wasted(self, confirmed: set[int]) -> int:
-        """Attempts that only confirmed a crash, less one for each doubt that proved right."""
+        """The checks that found nothing: repeats and control runs that confirmed a crash, less the outages found."""
         finished = self._finished
         passed = sum(control.outcome.status is Status.OK for control in self._backlog.controls.values())
         right = sum(run in finished.successes for run in self._backlog.losses if self._doubts(run))
@@ -215,7 +213,7 @@ class Evidence:
         found = [
             surprise
             for surprise in surprises.of_streaks(doubtful, confirmed)
-            if surprise.chance < settings.startling * 10.0 ** min(left, 0)
+            if surprise.chance < settings.very_unlikely * 10.0 ** min(left, 0)
             or (surprise.chance < settings.unlikely and left > (0 if surprise.newly_worded else 1))
         ]
         if left > 1 and not found:

@@ -20,7 +20,7 @@ from shoalmap.study.space.space import Array
 class SurpriseSettings:
     neighbours: int = 5
     vote_weight: float = 0.6
-    """Of the neighbours, against the share of crashes in the whole study. Near a border they are often wrong."""
+    """The neighbours' weight. The study's share of crashes has the rest, since near a border they are often wrong."""
     familiar_outage: float = 0.05
     """The chance that an outage prints just what the study's real crashes print."""
     scattered: float = 0.25
@@ -30,7 +30,7 @@ class SurpriseSettings:
 @dataclass(frozen=True)
 class Surprise:
     chance: float
-    """Of what was seen, if the points are to blame, over that in an outage."""
+    """How likely these crashes are if their points are to blame, divided by how likely they are in an outage."""
     run: int
     """The least likely of these crashes."""
     newly_worded: bool = False
@@ -39,17 +39,15 @@ class Surprise:
 class Surprises:
     """`rows` holds finished runs in the order of their numbers. `crashes` gives each crash's own lines."""
 
-    def __init__(
-        self, runs: Sequence[int], rows: Array, crashes: Mapping[int, Lines], settings: SurpriseSettings | None = None
-    ) -> None:
+    def __init__(self, runs: Sequence[int], rows: Array, crashes: Mapping[int, Lines]) -> None:
         self._runs, self._rows, self._lines = runs, rows, crashes
-        self._settings = settings or SurpriseSettings()
+        self._settings = SurpriseSettings()
         self._crashed = np.array([run in crashes for run in runs])
         self._place = {run: at for at, run in enumerate(runs)}
         self._printed = Counter(line for lines in crashes.values() for line in lines)
 
     def of_streaks(self, open_to_doubt: set[int], confirmed: set[int]) -> Iterator[Surprise]:
-        """For crashes in a row. One that has been `confirmed` speaks for those beside it that are worded alike."""
+        """For crashes in a row, less those that are worded like a `confirmed` one in the same row."""
         unique = sum(any(self._printed[line] == 1 for line in lines) for lines in self._lines.values())
         for crashed, group in groupby(self._runs, self._lines.__contains__):
             streak = list(group)

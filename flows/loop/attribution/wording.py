@@ -43,7 +43,7 @@ class Wording:
         return bool(own) and own <= self.transient
 
     def is_the_machines(self, outcome: Outcome) -> bool:
-        """Its words suggest the machine, and these very words have been proved right."""
+        """Whether its words suggest the machine, and an earlier failure with the same words was the machine's."""
         return bool(self.hint(outcome)) and self.repeats_an_outage(outcome)
 
     def differs(self, earlier: str, outcome: Outcome) -> bool:
