@@ -17,7 +17,7 @@ from shoalmap.adapters.launchers import is_mpi
 from shoalmap.adapters.processes import thread_limits
 from shoalmap.study.errors import StudyError
 from shoalmap.study.ledger.outcome import Kind
-from shoalmap.study.spec.simulator import LOG
+from shoalmap.study.spec.reading import LOG
 
 __all__ = ["Crash", "Lost", "Missing", "Run", "Simulator"]
 

@@ -17,8 +17,8 @@ from shoalmap.adapters.launchers import program_places
 from shoalmap.adapters.placing import is_stale, place_of, preparing
 from shoalmap.adapters.repeating import write_script
 from shoalmap.adapters.simulator import CONTROL, Run, Simulator
-from shoalmap.adapters.supervision.folder import write_json
 from shoalmap.study.errors import StudyError
+from shoalmap.study.files import write_json
 from shoalmap.study.ledger.outcome import Kind
 from shoalmap.study.spec.simulator import SimulatorKeys
 

@@ -7,15 +7,16 @@ import subprocess
 import sys
 import tempfile
 import threading
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from shoalmap.adapters.environment import for_runs
-from shoalmap.adapters.supervision.folder import INTERRUPTED, RunFolder, write_json
+from shoalmap.adapters.supervision.folder import INTERRUPTED, RunFolder
 from shoalmap.adapters.supervision.job import Action, Job
 from shoalmap.adapters.supervision.job_watch import job_variables
 from shoalmap.adapters.supervision.waiting import wait_for_outcome
 from shoalmap.study.errors import StudyError
+from shoalmap.study.files import write_json
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 
 
@@ -62,7 +63,7 @@ def attempt(job: Job, launcher: Launcher = WORKER_LAUNCHER) -> Outcome:
     try:
         with folder.locked() as lock:
             if not (folder.has_started() or folder.is_cancelled()):
-                write_json(folder.job, job.as_json(), durable=False)
+                write_json(folder.job, asdict(job), durable=False)
                 launcher.supervise(folder, lock)
         return wait_for_outcome(folder) or _never_started(folder)
     except OSError as error:

@@ -23,12 +23,13 @@ from shoalmap.adapters.processes import flush_c_streams, program_path, thread_li
 from shoalmap.adapters.repeating import write_script
 from shoalmap.adapters.simulator import Run, Simulator, find_program
 from shoalmap.adapters.supervision.disk import DiskWatch
-from shoalmap.adapters.supervision.folder import RunFolder, write_json
+from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.adapters.supervision.job import Job
 from shoalmap.adapters.supervision.logs import Logs
 from shoalmap.adapters.supervision.slots import SLOT
 from shoalmap.adapters.supervision.verdict import verdict_of
 from shoalmap.study.errors import StudyError, suggest
+from shoalmap.study.files import write_json
 from shoalmap.study.importing import import_object
 from shoalmap.study.ledger.outcome import Outcome, Status
 from shoalmap.study.spec.simulator import SimulatorKeys

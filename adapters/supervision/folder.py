@@ -13,22 +13,13 @@ from typing import Any
 
 from shoalmap.adapters.queues import current_job
 from shoalmap.adapters.simulator import CLOCK_STOPPED, CONTROL
-from shoalmap.study.files import replacing
+from shoalmap.study.files import write_json
 from shoalmap.study.heartbeat import beat_lately, names_in
 from shoalmap.study.ledger.formats import outcome_from
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 
 INTERRUPTED = Outcome(Status.LOST, "interrupted", kind=Kind.INTERRUPTED)
 """The outcome of a run that was cancelled."""
-
-
-def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
-    """A reader finds all of `value` or no file. If `durable`, so it is after a power cut."""
-    with replacing(path) as partial, partial.open("w") as file:
-        json.dump(value, file)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
 
 
 class RunFolder:

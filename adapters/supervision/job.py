@@ -1,7 +1,7 @@
 """All that a worker needs to know to carry out one attempt."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -35,6 +35,3 @@ class Job:
     @property
     def keys(self) -> SimulatorKeys:
         return SimulatorKeys.model_validate(self.simulator)
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)

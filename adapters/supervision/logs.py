@@ -13,11 +13,12 @@ from shoalmap.adapters.failures import Failure
 from shoalmap.adapters.placing import is_stale
 from shoalmap.adapters.simulator import text_before
 from shoalmap.adapters.supervision.disk import DISK_FULL
-from shoalmap.adapters.supervision.folder import RunFolder, write_json
+from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.adapters.supervision.hints import hints_in
 from shoalmap.adapters.supervision.log_search import LogSearch, words_of
 from shoalmap.adapters.supervision.verdict import message_of
 from shoalmap.study.errors import StudyError
+from shoalmap.study.files import write_json
 from shoalmap.study.ledger.formats import outcome_from
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
 from shoalmap.study.spec.reading import LOG

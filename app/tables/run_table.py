@@ -13,7 +13,8 @@ from shoalmap.study.ledger.outcome import Outcome, Status
 from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.problem import MAX_RUNS, RESERVED_NAMES
 from shoalmap.study.spec.study import Study
-from shoalmap.study.tables.cells import AmbiguousNumber, fold, is_gap, unguard
+from shoalmap.study.tables.cells import fold, is_gap, unguard
+from shoalmap.study.tables.numbers import AmbiguousNumber
 from shoalmap.study.tables.sheets import Sheet
 from shoalmap.tables.columns import Block, InputColumns, find_columns
 from shoalmap.tables.other_tools import is_bookkeeping, open_runs

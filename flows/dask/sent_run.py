@@ -12,7 +12,7 @@ from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.adapters.supervision.job import Job
 from shoalmap.flows.dask.workers import Worker
 from shoalmap.study.ledger.outcome import Kind, Outcome, Status
-from shoalmap.study.spec.simulator import LOG
+from shoalmap.study.spec.reading import LOG
 
 if TYPE_CHECKING:
     from distributed import Future

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from shoalmap.acquisitions.results import Result
-from shoalmap.adapters.supervision.folder import write_json
 from shoalmap.flows.loop.learner_sync import LearnerSync
 from shoalmap.flows.loop.validation import Validation
 from shoalmap.flows.versions.fingerprint import digest
+from shoalmap.study.files import write_json
 from shoalmap.study.ledger.record import Record
 from shoalmap.study.spec.problem import Problem
 from shoalmap.study.spec.study import Study

@@ -85,9 +85,8 @@ class Setup:
         simulating = _key_digests(keys)
         reading = {key: keys.get(key) for key in _READING_KEYS}
         for name, value in keys.get("options", {}).items():
-            (reading if name.lower() in self._reading_options else simulating)[f"simulator.options.{name}"] = digest(
-                value
-            )
+            group = reading if name.lower() in self._reading_options else simulating
+            group[f"simulator.options.{name}"] = digest(value)
         simulating |= {self._short(path): _file_digest(path) for path in self.sources}
         programs = {
             f"the program {Path(name).name}": _file_digest(path)

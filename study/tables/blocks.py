@@ -12,6 +12,7 @@ from shoalmap.study.tables.rows import SPACES, count_words, is_rule, is_value, l
 
 _NOT_IN_A_NUMBER = re.compile(r"[^-+.,:/\d\sEeDd]")
 _EXPONENT = re.compile(r"[EeDd][-+]\d+$")
+_SHORT_ROW = "is cut off: a row of the table is short"
 
 
 class UnclearTable(ValueError):
@@ -143,16 +144,13 @@ class Block:
         return cells or [""]
 
     def step_to(self, line: str) -> Step:
-        key = self._key(self._split(line)[0])
+        key = _key_of(self._split(line)[0])
         if key is None or not self._keys or not self.is_ordered:
             return Step()
         step, before = key - self._keys[-1], self._keys[-1] - self._keys[0]
         if before < 0:
             step, before = -step, -before
         return Step(forward=step > 0, regular=0 < step <= 2 * before, back=step < 0)
-
-    def _key(self, cell: str) -> float | None:
-        return parse_number(cell.replace(",", "."))
 
     def fits(self, line: str, *, whole: bool) -> bool:
         """Whether `line` has the shape of a row, or of one that was cut off."""
@@ -197,8 +195,10 @@ class Block:
         else:
             cells, fault = self._placed(line, cells, whole=whole, is_next=is_next)
         self._note(line, cells)
-        times = () if self._time_at is None else [cells[self._time_at]]
-        return Rows(self, number, [cells[self._at]], times, fault)
+        return self._row(number, cells, fault)
+
+    def _row(self, number: int, cells: list[str], fault: ValueError | None = None) -> Rows:
+        return Rows(self, number, [cells[self._at]], () if self._time_at is None else [cells[self._time_at]], fault)
 
     def take_odd(self, line: str, number: int, following: str) -> Rows | None:
         """A row with a word for its first number. Unlike a line of totals, it has another row below it."""
@@ -212,7 +212,7 @@ class Block:
             and self.fits(following, whole=True)
         ):
             return None
-        return Rows(self, number, [cells[self._at]], () if self._time_at is None else [cells[self._time_at]])
+        return self._row(number, cells)
 
     def _cut_short(self, cells: list[str]) -> BrokenNumber | None:
         """A file that ends within a number shows it, if the numbers above have exponents."""
@@ -252,11 +252,10 @@ class Block:
             and set(mine) <= set(ends)
         ):
             placed = dict(zip(mine, cells, strict=True))
-            return [placed.get(end, "") for end in ends], ShortRow() if is_shortest and mine == ends[
-                : len(mine)
-            ] else None
+            ends_early = is_shortest and mine == ends[: len(mine)]
+            return [placed.get(end, "") for end in ends], ShortRow() if ends_early else None
         if is_next or not whole:
-            return padded, BrokenNumber("is cut off: a row of the table is short")
+            return padded, BrokenNumber(_SHORT_ROW)
         return padded, UnclearTable(misfit + "Read it with `after` or `regex`")
 
     def _note(self, line: str, cells: list[str]) -> None:
@@ -270,7 +269,7 @@ class Block:
         self._plain_width = len(plain) if alike and (self._separator != SPACES or len(plain) == self._width) else 0
 
     def _follow(self, cell: str) -> None:
-        if (key := self._key(cell)) is None:
+        if (key := _key_of(cell)) is None:
             self.is_ordered = self.is_ordered and not cell
         elif not self._keys or key != self._keys[-1]:
             if len(self._keys) == 2 and (key > self._keys[1]) != (self._keys[1] > self._keys[0]):
@@ -329,7 +328,11 @@ class Block:
         return "".join([line + endings.get(line.count(mark), "\n") for line in text.split("\n")[:-1]])
 
     def unclear(self, number: int, why: str) -> Rows:
-        return Rows(self, number, [""], () if self._time_at is None else [""], UnclearTable(f"this row {why}"))
+        return self._row(number, [""] * self._width, UnclearTable(f"this row {why}"))
+
+
+def _key_of(cell: str) -> float | None:
+    return parse_number(cell.replace(",", "."))
 
 
 def _are_values(cells: list[str]) -> bool:
@@ -340,4 +343,4 @@ class ShortRow(BrokenNumber):
     """The row ends before all those above it did. That means a cut-off file only if it is the last."""
 
     def __init__(self) -> None:
-        super().__init__("is cut off: a row of the table is short")
+        super().__init__(_SHORT_ROW)

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from shoalmap.study.tables.numbers import AmbiguousNumber as AmbiguousNumber
-from shoalmap.study.tables.numbers import parse_number
+from shoalmap.study.tables.numbers import AmbiguousNumber, parse_number
 
 # A spreadsheet that splits on semicolons or tabs starts a new cell after each, so those places are guarded too.
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"

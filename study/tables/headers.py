@@ -107,7 +107,7 @@ def find_layout(above: Sequence[str], row: str, wanted: str | None = None) -> La
         fitting = list(_layouts(header, row, wanted))
         for layout in fitting:
             if wanted is None or layout.places(wanted):
-                title = layout.title or next((line for line in reversed(above[:at]) if _is_title(line)), "")
+                title = layout.title or next((line for line in reversed(above[:at]) if not is_comment(line)), "")
                 found = Layout(layout.separator, layout.width, layout.columns, re.sub(r"[\d\s.+-]+", "", title))
                 if wanted is not None or not _only_units(layout) or at == 0:
                     return found
@@ -116,10 +116,6 @@ def find_layout(above: Sequence[str], row: str, wanted: str | None = None) -> La
         if any(_is_true_header(layout, header) for layout in fitting) and not _fills(above[at - 1] if at else "", row):
             break
     return nearest
-
-
-def _is_title(line: str) -> bool:
-    return not is_comment(line)
 
 
 def _only_units(layout: Layout) -> bool:

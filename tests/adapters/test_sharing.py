@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import psutil
@@ -66,7 +66,7 @@ def test_a_run_inherits_neither_dasks_tuning_nor_the_shape_of_the_job(function, 
 def test_a_run_pauses_and_ends_with_a_job_whose_queue_signals_only_its_session(job, tmp_path):
     """That is how PBS finds a job's processes."""
     made = job(command=["sh", "-c", HELD])
-    command, env = [sys.executable, "-c", WORKER, json.dumps(made.as_json())], os.environ | {"PBS_JOBID": "12.head"}
+    command, env = [sys.executable, "-c", WORKER, json.dumps(asdict(made))], os.environ | {"PBS_JOBID": "12.head"}
     with subprocess.Popen(command, env=env, start_new_session=True) as pbs_job:
         try:
             (pid,) = wait_until(lambda: pids(tmp_path))
@@ -87,7 +87,7 @@ def elsewhere(job, tmp_path, needs):
     shared.mkdir()
     made = replace(job(command=["sh", "-c", HELD]), folder=str(shared / "run"))
     with node_with_local_locks("node9", tmp_path, shared) as node:
-        command = [*node, sys.executable, "-c", WORKER, json.dumps(made.as_json())]
+        command = [*node, sys.executable, "-c", WORKER, json.dumps(asdict(made))]
         with subprocess.Popen(command, env=os.environ | {"LSB_JOBID": "12"}) as worker:
             wait_until(lambda: pids(shared))
             worker.kill()
