@@ -62,7 +62,7 @@ class Setup:
         self.programs: list[str] = list(described["programs"])
         self.sources = sorted(_files_in(map(Path, described["sources"]), file.results))
         self._found = {name: Path(path) for name, path in described["programs"].items() if path}
-        self._reading_options = described["reading_options"]
+        self._reading_options = {name.lower() for name in described["reading_options"]}
         self._stamps = self._stamp_all()
         self.fingerprint = self._take_fingerprint()
 

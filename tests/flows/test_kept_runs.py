@@ -88,3 +88,12 @@ def test_a_run_that_timed_out_with_no_driver_is_run_again_under_a_longer_timeout
     with case.open("sleep 60", timeout=100) as study:
         study.collect_from_disk()
         assert (len(study.finished), list(study.backlog.waiting)) == (0, [1])
+
+
+def test_a_reading_option_with_capitals_is_read_again_and_simulates_nothing(case):
+    case.path.with_name("mine.py").write_text(
+        "import shoalmap\nclass Mine(shoalmap.Simulator):\n    reading_options = ('SN_slope',)\n"
+        "    def simulate(self, point, run): return {'y': self.options['SN_slope']}\n    reread = simulate\n"
+    )
+    case.first_run("", command=None, adapter="mine:Mine", options={"SN_slope": 3})
+    assert case.change("", options={"SN_slope": 4}) == [("ok", {"y": 4})]
