@@ -130,6 +130,8 @@ def find_program(name: str) -> Path:
     found = which(name)
     if found is None and Path(name).is_file():
         raise StudyError(f"the program '{name}' cannot be run. Make it executable (chmod +x).")
+    if found is None and " " in name and which(name.split()[0]):
+        raise StudyError(f"'{name}' is taken for one word. Put commas between its words: [{', '.join(name.split())}].")
     if found is None:
         raise StudyError(f"the program '{name}' was not found. Install it, put it on PATH, or give its full path.")
     return Path(found)

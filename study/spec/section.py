@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -47,11 +47,20 @@ class Section(BaseModel):
             if value is None and str(key)[:1].isdigit():
                 raise ValueError(f"found ',{key}' after a number. Write numbers with a decimal point and no commas.")
             if _folded(key) not in known:
-                raise ValueError(f"unknown key '{key}'. {suggest(key, known)}")
+                raise ValueError(f"unknown key '{key}'. {cls._place_of(key) or suggest(key, known)}")
             if _folded(key) in keys:
                 raise ValueError(f"the key '{key}' is repeated. Keep one.")
             keys[_folded(key)] = value
         return {key: value for key, value in keys.items() if value is not None}
+
+    @classmethod
+    def _place_of(cls, key: object) -> str | None:
+        """The mend for a key of one of this section's own sections."""
+        for name, field in cls.model_fields.items():
+            for kind in (field.annotation, *get_args(field.annotation)):
+                if _folded(key) in getattr(kind, "model_fields", ()) and get_origin(field.annotation) is not dict:
+                    return f"It belongs under {name}, so indent it there."
+        return None
 
     @classmethod
     def parse(cls, given: object, source: str) -> Self:
