@@ -252,6 +252,16 @@ def test_a_window_over_restarts_counts_back_from_the_end_of_the_run(tmp_path, la
     assert read_outputs({"y": rule}, tmp_path) == {"y": total}
 
 
+@pytest.mark.parametrize("rows", ["", "2,failed\n"])
+def test_a_window_over_restarts_does_not_hide_a_failed_last_piece(tmp_path, rows):
+    for name, text in {"0.csv": "", "1.csv": "0,1\n1,2\n", "2.csv": rows}.items():
+        (tmp_path / name).write_text(f"time,u\n{text}")
+    rules = {"y": ReadRule(file="*.csv", files="all", column="u", window={"from": 1}, reduce="sum")}
+    assert isinstance(read_outputs(rules, tmp_path)["y"], Missing)
+    (tmp_path / "2.csv").write_text("time,u\n2,3\n")
+    assert read_outputs(rules, tmp_path) == {"y": 5}
+
+
 def test_a_wildcard_is_not_guessed(timed_folders):
     with pytest.raises(StudyError, match="files: last"):
         read_outputs({"y": ReadRule(file="*/line.csv", column="u", reduce="max")}, timed_folders)

@@ -10,7 +10,7 @@ from itertools import compress, islice
 from pathlib import Path
 
 from shoalmap.adapters.command.reading.labels import label_pattern
-from shoalmap.adapters.command.reading.values import Absent, Fault, Found, Inapplicable, not_finite
+from shoalmap.adapters.command.reading.values import Absent, Fault, Found, Inapplicable, OutsideWindow, not_finite
 from shoalmap.study.errors import suggest
 from shoalmap.study.spec.reading import LOG, ReadRule, Window
 from shoalmap.study.tables.blocks import Block, Query, Rows, ShortRow
@@ -212,12 +212,10 @@ def _values(rule: ReadRule, blocks: list[_Series]) -> Found:
         kept = span and _within(span, series)
         for whole, part in ((found.values, series.values), (found.lines, series.lines)):
             whole.extend(part if kept is None else compress(part, kept))  # type: ignore[arg-type]
+    if not any(one.values for one in blocks):
+        raise Fault(Absent(f"column {rule.column!r} is empty"))
     if not found.values:
-        raise Fault(
-            Absent(
-                "no row lies in the window" if any(one.values for one in blocks) else f"column {rule.column!r} is empty"
-            )
-        )
+        raise Fault(OutsideWindow("no row lies in the window"))
     if rule.reduce in ("first", "last"):
         at = 0 if rule.reduce == "first" else -1
         found = Found(array("d", [found.values[at]]), array("q", [found.lines[at]]))

@@ -11,7 +11,15 @@ from typing import Any, NamedTuple
 from shoalmap.adapters.command.reading.columns import in_column
 from shoalmap.adapters.command.reading.json_keys import by_key, parse_json
 from shoalmap.adapters.command.reading.labels import after_label, by_regex
-from shoalmap.adapters.command.reading.values import PICKERS, SUMMARIES, Absent, Fault, Found, Inapplicable
+from shoalmap.adapters.command.reading.values import (
+    PICKERS,
+    SUMMARIES,
+    Absent,
+    Fault,
+    Found,
+    Inapplicable,
+    OutsideWindow,
+)
 from shoalmap.adapters.command.wildcards import form_a_series, matching_files
 from shoalmap.adapters.simulator import Crash, Missing
 from shoalmap.study.errors import StudyError
@@ -83,7 +91,9 @@ def _read(name: str, rule: ReadRule, folder: Path, is_stale: IsStale) -> _Readin
                 raise StudyError(f"simulator.read.{name}: {_place(file, fault.line)}: {why}") from None
             # A cause holds no line number, so that runs which fail alike are counted together.
             absence = f"{fault.cause} in {file}"
-            if rule.window is None or rule.reduce == "last":
+            # A restart may leave a file with no rows. Only in the last file does that show a run that failed.
+            is_spare = isinstance(fault.cause, OutsideWindow) or not (fault.line or file == files[-1])
+            if not (rule.window and is_spare):
                 return Missing(absence)
     return _reduced(name, rule, dict(reversed(found.items()))) if found else Missing(absence)
 

@@ -13,6 +13,10 @@ class Absent(ValueError):
     """The run did not write the output."""
 
 
+class OutsideWindow(Absent):
+    """The table has numbers, but none in the rule's window."""
+
+
 class Inapplicable(ValueError):
     """The rule cannot apply to the file, or could mean several numbers. The message gives the mend."""
 
