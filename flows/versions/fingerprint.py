@@ -141,7 +141,7 @@ def typical_point(file: StudyFile) -> Point:
             middle = (spec.choices or (spec.value,))[0]
         else:
             low, high = spec.bounds
-            middle = (low * high) ** 0.5 if spec.log else (low + high) / 2
+            middle = float(f"{(low * high) ** 0.5 if spec.log else (low + high) / 2:.15g}")
         point[name] = spec.accept(start.get(name, round(middle) if spec.integer else middle))
     return point
 

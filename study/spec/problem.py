@@ -102,6 +102,13 @@ class Problem(Section):
     def _any_case(cls, strategy: str) -> str:
         return strategy.strip() if ":" in strategy else strategy.strip().lower()
 
+    @field_validator("max_failure", "min_success", "stop_at_error", mode="before")
+    @classmethod
+    def _is_not_a_percentage(cls, given: Any) -> Any:
+        if str(given).endswith("%") or (isinstance(given, int | float) and given > 1):
+            raise ValueError(f"found {given}. Write a share between 0 and 1, such as 0.05 for 5%.")
+        return given
+
     @field_validator("inputs")
     @classmethod
     def _usable_inputs(cls, inputs: dict[str, Input]) -> dict[str, Input]:

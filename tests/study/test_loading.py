@@ -96,6 +96,8 @@ def test_aliases_within_the_limits_work(load):
         ("inputs: {" + ", ".join(f"x{n}: {{low: 0, high: 1}}" for n in range(51)) + "}", ["the limit is 50"]),
         ("", ["inputs", "missing"]),
         ("inputs:\n\tx: 1", ["line 2", "not tabs"]),
+        (INPUTS + "max_failure: 5%", ["max_failure", "0.05 for 5%"]),
+        (INPUTS + "stop_at_error: 5", ["stop_at_error", "0.05 for 5%"]),
         (INPUTS + "budget: 1e9", ["budget", "20000"]),
         (INPUTS + "limits: {y: {min: 2, max: 1}}", ["limits.y", "Swap"]),
         (INPUTS + "require: [z < 1]", ["require", "'z' is not an input"]),
