@@ -28,15 +28,17 @@ limits: {heat: {max: 5}}
         ("templates: {case.in: case.in.j2}", "files: [case.in]", "No template uses x, y."),
         ("templates: {case.in: case.in.j2}", "", None),
         ("solver.sh]", "solver.sh, '>', out]", "'>' is just an argument"),
+        ("solver.sh]", "solver.sh, diverged]", "case.out says 'diverged'"),
+        ("solver.sh]", "solver.sh, diverged]\n  crash_if: FATAL", None),
         ("read: {", "options: {", "the outputs must be in outputs.json"),
         ("file: case.out, ", "", "Add file: case.out to its rule"),
         ("case.out", "case.log", "Add file: case.out to its rule"),
-        ("limits", "  crash_if: SCF FAILED\nlimits", "Write {pattern: ..., file: case.out}"),
+        ("limits", "  crash_if: SCF GAVE UP\nlimits", "Write {pattern: ..., file: case.out}"),
         ("limits", "  crash_unless: {pattern: HEAT, file: case.out}\nlimits", None),
     ],
 )
 def test_notes(tmp_path, right, wrong, note):
-    (tmp_path / "solver.sh").write_text("printf '%s\\n' 'HEAT = 3' 'SCF FAILED' > case.out")
+    (tmp_path / "solver.sh").write_text("printf '%s\\n' 'HEAT = 3' 'SCF GAVE UP' $1 > case.out")
     (tmp_path / "case.in").write_text("0.5 0.5")
     (tmp_path / "case.in.j2").write_text("{{ x }} {% if inputs['y'] > 0 %}on{% endif %}")
     (tmp_path / "study.yaml").write_text(STUDY.replace(right, wrong))
