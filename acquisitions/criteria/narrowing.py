@@ -13,7 +13,7 @@ from shoalmap.surrogates.conditions import Belief, Condition, View
 
 @dataclass(frozen=True)
 class _Pending:
-    """The runs that are still out, as one condition sees them."""
+    """The pending runs, as one condition sees them."""
 
     view: View
     factor: Array

@@ -103,7 +103,7 @@ class FailureProbabilityGoal(UncertainGoal):
             doubt = f"it rests on only {points}" if not self.enough_points else "no run has failed"
             headline = "The failure probability looks settled, but more runs should confirm it."
             return Verdict("fair", headline, f"{reason} Take that with care: {doubt}.")
-        reason += " A way to fail that no run has hinted at can escape that interval."
+        reason += " The interval does not cover a way to fail that no run has come near."
         if error <= (target or SHARP):
             return Verdict("good", f"The failure probability is known to within {percent(error)}.", reason)
         return Verdict("fair", "The failure probability is usable, and more runs would narrow it.", reason)
@@ -119,7 +119,7 @@ class FailureProbabilityGoal(UncertainGoal):
 
     @cached_property
     def _targets(self) -> "Targets":
-        """The model of crashes never rules them out, so half the stake is on the border that it has found."""
+        """The crash model never rules out a crash in a likely scenario. So its known border is a second target."""
         from shoalmap.acquisitions.reliability.probability import capped_weights
         from shoalmap.acquisitions.reliability.targets import Targets, failure_targets
 

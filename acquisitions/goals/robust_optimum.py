@@ -19,11 +19,11 @@ from shoalmap.study.words import number, percent, spell_point
 from shoalmap.surrogates.arrays import Array, Mask
 
 if TYPE_CHECKING:
-    from shoalmap.acquisitions.reliability.optimum import Outlook
+    from shoalmap.acquisitions.reliability.optimum import OptimumBounds
     from shoalmap.acquisitions.reliability.targets import Targets
 
 CLOSE_ENOUGH = 0.005
-"""The default of stop_at_error. Much less can lie below the doubt that the models always keep."""
+"""The default of stop_at_error. The models always keep a little doubt, so a much smaller one may never be met."""
 NEAR = 0.02
 """A run is at a design if each chosen input is within this share of its range, beyond what its tolerance explains."""
 
@@ -51,23 +51,27 @@ class RobustOptimumGoal(RobustGoal):
     asked_by = "Give some inputs a distribution, and add minimize or maximize"
 
     @cached_property
-    def outlook(self) -> "Outlook":
-        from shoalmap.acquisitions.reliability.optimum import Outlook
+    def bounds(self) -> "OptimumBounds":
+        from shoalmap.acquisitions.reliability.optimum import OptimumBounds
 
-        return Outlook(self.designs)
+        return OptimumBounds(self.designs)
 
     @cached_property
     def answer(self) -> Array | None:
         """The best design whose whole interval is within max_failure, on a large sample of its own."""
-        if len(self.data.pooled) < self.problem.space.dimension + 2 or not self.data.ran.any() or not self.outlook.safe:
+        if (
+            len(self.data.pooled) < self.problem.space.dimension + 2
+            or not self.data.ran.any()
+            or not self.bounds.cautious
+        ):
             return None
-        design, bound = self.outlook.safe.design, self.designs.bound
+        design, bound = self.bounds.cautious.design, self.designs.bound
         if not self.problem.space.scattered:
             return design
         mixture = self.integral(self._worst_case(design, None)).mixture
         sample, aim = self.designs.sample(self.settings.reliability.stages[-1], mixture), 0.97 * bound
         for _ in range(4):
-            if not (found := self.outlook.polished(design, sample, aim)):
+            if not (found := self.bounds.refined(design, sample, aim)):
                 return None
             design = found.design
             if (high := self.integral(self._worst_case(design, None)).found.high) <= bound:
@@ -87,27 +91,27 @@ class RobustOptimumGoal(RobustGoal):
         return self._best
 
     def confirms(self, points: int) -> bool:
-        """The last few runs of the budget do, and so do those after the search has converged."""
+        """True for the last few runs of the budget, and for those after the search has converged."""
         budget = (self.problem.budget or np.inf) / self.problem.replicates
         last = budget - self.settings.reliability.confirming - 1 < points < budget
-        return bool(self.outlook.safe and (last or self._converged))
+        return bool(self.bounds.cautious and (last or self._converged))
 
     def targets(self, confirming: bool) -> "Targets":
         from shoalmap.acquisitions.reliability.targets import Targets
 
         if confirming not in self._targets:
-            random, stakes = self.models.random(24), self.outlook.stakes()
+            random, stakes = self.models.random(24), self.bounds.stakes()
             if confirming:
                 stakes = [(stakes[0][0] if self.answer is None else self.answer, *stakes[0][1:])]
             count = self.settings.nodes // (2 * len(stakes))
             parts = [self._design_targets(design, count, stake, random) for design, stake, _ in stakes]
-            parts += [self.outlook.cost_targets(design, stake) for design, _, stake in stakes]
+            parts += [self.bounds.cost_targets(design, stake) for design, _, stake in stakes]
             self._targets[confirming] = Targets.joined(parts)
         return self._targets[confirming]
 
     def estimated_error(self) -> float | None:
         """How much better a design may yet be, as a share of the best mean objective."""
-        return None if self.answer is None else self.outlook.gap
+        return None if self.answer is None else self.bounds.gap
 
     def result(self, run_ids: Sequence[int]) -> Result:
         if self.answer is None or not (best := self.best()):
@@ -128,7 +132,7 @@ class RobustOptimumGoal(RobustGoal):
                 "successes": best.successes,
             },
             "confirmation": {"points": confirmed.points, "agreeing": confirmed.agreeing},
-            "estimated_error": self.outlook.gap,
+            "estimated_error": self.bounds.gap,
         }
         lines = [
             "Best design, as the models predict it:",
@@ -141,9 +145,7 @@ class RobustOptimumGoal(RobustGoal):
     def stop_reason(self) -> str | None:
         if not self._converged or self.answer is None or not self.confirmation:
             return None
-        return (
-            f"No design is expected to be more than {percent(self._target)} better, and runs at this one bear it out."
-        )
+        return f"No design is expected to be more than {percent(self._target)} better, and runs at this one confirm it."
 
     def plan_validation(self, count: int, random: np.random.Generator) -> Plan:
         """The plan names the design, since the fresh runs train the models and so move the answer."""
@@ -159,15 +161,15 @@ class RobustOptimumGoal(RobustGoal):
 
     def verdict(self, converged: str | None) -> Verdict:
         if self.answer is None:
-            hope = (
+            advice = (
                 "Some may be, so more runs are worth it."
-                if self.outlook.hopes
+                if self.bounds.optimistic
                 else "Look at the limits and the bounds."
             )
             return Verdict(
-                "poor", "No feasible design has been found.", f"None is yet sure to {self.requirement}. {hope}"
+                "poor", "No feasible design has been found.", f"None is yet sure to {self.requirement}. {advice}"
             )
-        (name,), gap = self.problem.objectives, self.outlook.gap
+        (name,), gap = self.problem.objectives, self.bounds.gap
         reason = (
             f"Its mean {name} is predicted to be {spell_interval(self._answer_means[name])}, "
             f"and the models allow a design that is {percent(gap)} better. {self.confirmation}."
@@ -176,7 +178,7 @@ class RobustOptimumGoal(RobustGoal):
             return Verdict("poor", "The best design is still rough: more runs are worth it.", reason)
         if gap > max(self._target, 0.01) or not (self.confirmation and self.enough_points):
             return Verdict("fair", "The best design is usable, and more runs would make it surer.", reason)
-        return Verdict("good", "The best design is settled, and runs bear it out.", reason)
+        return Verdict("good", "The best design is settled, and runs confirm it.", reason)
 
     @cached_property
     def confirmation(self) -> Confirmation:
@@ -198,7 +200,7 @@ class RobustOptimumGoal(RobustGoal):
 
     @property
     def _converged(self) -> bool:
-        return self.enough_points and self.outlook.gap <= self._target
+        return self.enough_points and self.bounds.gap <= self._target
 
     @cached_property
     def _answer_means(self) -> dict[str, Any]:

@@ -89,7 +89,7 @@ class RobustRegionGoal(RobustGoal):
         if not self.enough_points:
             headline = "The map of designs looks good, but more runs should confirm it."
             return Verdict("fair", headline, f"{reason} Take that with care: it rests on only {points}.")
-        reason += " A way to fail that no run has hinted at can escape that estimate."
+        reason += " The estimate does not cover a way to fail that no run has come near."
         if error <= (target or SHARP):
             return Verdict("good", "The border among designs is well placed: more runs would add little.", reason)
         return Verdict("fair", "The map of designs is usable, and more runs would sharpen its border.", reason)

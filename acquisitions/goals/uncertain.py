@@ -45,7 +45,7 @@ class UncertainGoal(Goal):
         return False
 
     def audit(self, taken: Array) -> Array:
-        """A row that looks for what the models do not suspect, if it is the turn of one."""
+        """One row that looks for a failure that the models do not expect, if such a run is due. Otherwise none."""
         return taken[:0]
 
     @cached_property
@@ -105,13 +105,13 @@ class UncertainGoal(Goal):
 
     @cached_property
     def earlier(self) -> Self:
-        """The goal as it stood before the latest runs. A study stops only if they bore its answer out."""
+        """The goal as it stood before the latest runs. A study stops only if they left its answer much the same."""
         first = self.data.take(np.arange(int(self.settings.settled_share * len(self.data))))
         return type(self)(Models(first, self.settings, {}))
 
     @property
     def enough_points(self) -> bool:
-        """No interval allows for a way to fail that nothing has hinted at. Where runs crash, there are fewer hints."""
+        """A few runs can miss a whole way to fail. A crash shows less than an output does, so it needs more."""
         exact = (self.problem.limits or self.problem.objectives) and self.data.ran.all()
         return len(self.data.pooled) >= 4 * self.problem.space.dimension + (16 if exact else 36)
 

@@ -96,7 +96,7 @@ class Designs:
         return sample if mixture else self._samples.setdefault(count, sample)
 
     def chances(self, designs: Array) -> tuple[Array, Array]:
-        """Each design's failure probability, and the score of its being feasible. Close calls get a second look."""
+        """Each design's failure probability, and the score of its being feasible. Close calls get more scenarios."""
         found, open_ = np.zeros((2, len(designs))), np.arange(len(designs))
         for count in self.settings.stages:
             sample, close = self.sample(count), np.zeros(len(designs), bool)

@@ -49,7 +49,7 @@ class Mixture:
         return Sample(scores, np.exp(-np.square(scores).sum(axis=1) / 2 - logsumexp(logs, axis=1)) / count)
 
     def moved(self, scores: Array, mass: Array, random: Generator) -> Self:
-        """Fitted to weighted scores by expectation maximisation, with as many centres as they can bear out."""
+        """Fitted to weighted scores by expectation maximisation, with more centres for a larger sample."""
         if not mass.sum() > 0:
             return self
         scores, mass = scores[mass > 0], mass[mass > 0] / mass.sum()
@@ -60,11 +60,11 @@ class Mixture:
             belongs = mass[:, None] * softmax(np.log(shares) - _squares(scores, centres) / 2, axis=1)
             shares = belongs.sum(axis=0) + 1e-300
             centres = belongs.T @ scores / shares[:, None]
-        # The power favours lesser regions, whose shares are the least sure.
+        # The power favours small regions, whose shares are the least sure.
         return type(self)(centres, shares**0.7 / (shares**0.7).sum(), self.plain)
 
     def with_centres(self, centres: Array) -> Self:
-        """A third of its aim goes to these points, the nearer ones first."""
+        """Add centres, which together get a third of the shares. Those nearer the origin get more."""
         if not len(centres):
             return self
         shares = np.append(2 * self.shares, softmax(-0.35 * np.square(centres).sum(axis=1)))

@@ -1,4 +1,4 @@
-"""The best design if the models err for the worse, and if they err for the better. Runs close the gap between them."""
+"""A cautious and an optimistic estimate of the best design. Runs are chosen to close the gap between their costs."""
 
 from functools import cached_property
 
@@ -17,7 +17,7 @@ DOUBT = 2.0
 _APART = 0.25  # Local searches start at least this far from each other.
 
 
-class Outlook:
+class OptimumBounds:
     def __init__(self, designs: Designs) -> None:
         self._designs, self._models = designs, designs.models
         sample, space = designs.sample(designs.settings.steering), designs.space
@@ -31,43 +31,47 @@ class Outlook:
         self._scale = float(self._costs.std() or np.abs(self._costs).max() or 1.0)
 
     @cached_property
-    def hopes(self) -> list[Found]:
+    def optimistic(self) -> list[Found]:
         """The best designs that may be feasible, each in its own part of the space, the best first."""
         return self._search(-DOUBT, self._starts(-DOUBT))
 
     @cached_property
-    def safe(self) -> Found | None:
+    def cautious(self) -> Found | None:
         """The best design that is sure to be feasible, by its pessimistic cost."""
         starts = self._starts(DOUBT)[:1]
-        starts += [hope.design for hope in self.hopes[:1]]
+        starts += [rival.design for rival in self.optimistic[:1]]
         return next(iter(self._search(DOUBT, starts)), None)
 
     @property
     def gap(self) -> float:
-        """Between the two, as a share of the best cost. Near a cost of 0, a tenth of the costs' spread stands in."""
-        if not self.safe:
+        """Between the two costs, as a share of the cautious one, or of a tenth of all costs' spread if that is more."""
+        if not self.cautious:
             return np.inf
-        hope = min(found.cost for found in (self.safe, *self.hopes))
-        return (self.safe.cost - hope) / max(abs(self.safe.cost), 0.1 * self._scale)
+        least = min(found.cost for found in (self.cautious, *self.optimistic))
+        return (self.cautious.cost - least) / max(abs(self.cautious.cost), 0.1 * self._scale)
 
-    def polished(self, design: Array, sample: Sample, bound: float) -> Found | None:
+    def refined(self, design: Array, sample: Sample, bound: float) -> Found | None:
         return Search(self._designs, sample, bound, DOUBT).from_design(design, self._scale)
 
     def stakes(self) -> list[tuple[Array, float, float]]:
-        """Designs, the safe one first, with what is at stake in the doubt of each one's feasibility and of its cost."""
+        """Designs, the cautious one first, each with the cost at stake in its feasibility and in its objective."""
         least = 1e-9 * self._scale
-        if not self.safe:
+        if not self.cautious:
             likeliest = [(row, self._scale, least) for row in self._pool[np.argsort(-self._sureness)[:3]]]
-            return likeliest + [(hope.design, self._scale, least) for hope in self.hopes[:1]]
-        mean = self.safe.cost - DOUBT * self.safe.sd
-        hopes = [
-            (hope.design, max(mean - hope.cost - DOUBT * hope.sd, 0.0) + least, DOUBT * hope.sd + least)
-            for hope in self.hopes
-            if hope.cost < mean
+            return likeliest + [(rival.design, self._scale, least) for rival in self.optimistic[:1]]
+        mean = self.cautious.cost - DOUBT * self.cautious.sd
+        rivals = [
+            (rival.design, max(mean - rival.cost - DOUBT * rival.sd, 0.0) + least, DOUBT * rival.sd + least)
+            for rival in self.optimistic
+            if rival.cost < mean
         ]
         return [
-            (self.safe.design, max([least, *(stake / 2 for _, stake, _ in hopes)]), DOUBT * self.safe.sd + least),
-            *hopes,
+            (
+                self.cautious.design,
+                max([least, *(stake / 2 for _, stake, _ in rivals)]),
+                DOUBT * self.cautious.sd + least,
+            ),
+            *rivals,
         ]
 
     def cost_targets(self, design: Array, stake: float) -> Targets:
@@ -83,7 +87,7 @@ class Outlook:
     def _objective(self) -> Within:
         """The objective as a limit at the best cost, which gives it the same joint posterior as any other."""
         ((name, factor),) = self._models.problem.objectives.items()
-        level = factor * (self.safe.cost if self.safe else float(np.median(self._costs)))
+        level = factor * (self.cautious.cost if self.cautious else float(np.median(self._costs)))
         return Within(self._models.regressor(name), -np.inf, level, self._models.problem.replicates)
 
     def _starts(self, doubt: float) -> list[Array]:

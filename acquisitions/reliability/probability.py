@@ -34,7 +34,7 @@ class Integral:
 
     @cached_property
     def mixture(self) -> Mixture:
-        """Aimed alike at where the models expect failure, and at where they allow it."""
+        """Half is aimed at where the models expect failure, and half at where they think it possible."""
         random, dimension = self._models.random(10), len(self._space.scattered)
         starts = np.vstack([np.zeros(dimension), random.normal(0, 3 / np.sqrt(dimension), (5, dimension))])
         nearest = design_points(lambda scores: self.margins(scores).excess, starts)
@@ -42,7 +42,7 @@ class Integral:
         for _ in range(3):
             sample = mixture.sample(1024, random)
             margins = self.margins(sample.scores)
-            masses = sample.weights * np.array([_without_specks(margins.failing()), _allowed(margins)])
+            masses = sample.weights * np.array([_without_remote(margins.failing()), _allowed(margins)])
             mass = (masses / (masses.sum(axis=1, keepdims=True) + 1e-300)).sum(axis=0)
             if mass.any():
                 mixture = mixture.moved(sample.scores, mass, random).with_centres(nearest)
@@ -63,8 +63,8 @@ class Integral:
         failing, crashing, sd = self.rough
         if sd > np.ptp(np.quantile(failing, [0.16, 0.84])) / 8:
             failing, crashing, sd = self._draw(*self._sample(self._large_sample))
-        luck = self._models.random(13).standard_normal(PATHS // 2)
-        factor = np.exp(np.append(luck, -luck) * min(sd / (failing.mean() + 1e-300), 1.0))
+        errors = self._models.random(13).standard_normal(PATHS // 2)
+        factor = np.exp(np.append(errors, -errors) * min(sd / (failing.mean() + 1e-300), 1.0))
         return np.minimum(failing * factor, 1.0), np.minimum(crashing * factor, 1.0)
 
     @cached_property
@@ -131,19 +131,19 @@ class Integral:
 
 
 def capped_weights(weights: Array, margins: Margins) -> list[Array]:
-    """Cut down to a few times those of the failures that the models expect, and of those that they allow.
+    """The weights, capped near the usual weight of an expected failure, and again near that of a possible one.
 
-    Where failure is rare, the least doubt about a likely scenario would otherwise take all the attention.
+    Where failure is rare, a slight doubt about a likely scenario would otherwise outweigh everything else.
     """
-    kinds = _without_specks(margins.failing()), _allowed(margins)
+    kinds = _without_remote(margins.failing()), _allowed(margins)
     return [np.minimum(weights, 4 * (weights**2 @ one + 1e-300) / (weights @ one + 1e-300)) for one in kinds]
 
 
 def _allowed(margins: Margins) -> Array:
     """The probability that a run fails, with the models' doubt."""
-    return _without_specks(either(ndtr(margins.z)))
+    return _without_remote(either(ndtr(margins.z)))
 
 
-def _without_specks(failing: Array) -> Array:
-    """Without chances so remote that they count only by the weight of the scenarios they lie in."""
+def _without_remote(failing: Array) -> Array:
+    """Drop chances too small to move a 95% interval. In likely scenarios they would outweigh a rare failure."""
     return np.where(failing > ndtr(-REMOTE), failing, 0.0)

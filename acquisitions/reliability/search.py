@@ -58,7 +58,7 @@ class Search:
                 callback=program.stop_if_long,
             ).x
             for length in (1.2, 2.0, 4.0):
-                place = program.mended(place, length)
+                place = program.stepped_inside(place, length)
         program.values(place)
         return min(program.feasible, key=lambda found: found.cost, default=None)
 
@@ -90,8 +90,8 @@ class _Program:
         if len(self._values) > 24:
             raise StopIteration
 
-    def mended(self, place: Array, length: float) -> Array:
-        """If it is just outside, a step back along the slope of what is most broken."""
+    def stepped_inside(self, place: Array, length: float) -> Array:
+        """If a constraint is broken, step back along the slope of the most broken one."""
         broken = 1 + self.values(place)[1:].argmin()
         if (short := -self.values(place)[broken]) <= _SPARE:
             return place

@@ -21,7 +21,7 @@ class Targets:
     loadings: dict[Condition, Array]
     """For each condition that bears on them: targets by nodes."""
     stakes: Array
-    """What the doubt about each target costs."""
+    """How much it matters to narrow each target."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -51,7 +51,7 @@ def failure_targets(
 ) -> Targets:
     """A failure probability, linearised at up to `count` of its scenarios, and the outcome at each of those.
 
-    Errors at separate scenarios may cancel in the sum, but it is unwise to count on that alone.
+    The outcomes are targets too, because errors at separate scenarios may cancel in the models and not in truth.
     """
 
     reach = np.full((len(modes.modes), 1), modes.settings.reach)

@@ -69,7 +69,7 @@ def test_the_least_size_under_each_kind_of_uncertainty(inputs, max_failure, leas
     best = optimum.best()
     assert best.point.keys() == {"size"} and least <= best.point["size"] <= 1.01 * least
     assert best.outputs["mass"] == pytest.approx(best.point["size"] + 0.1, rel=1e-3)
-    assert "bear it out" in optimum.stop_reason() and optimum.result().lines[-1].startswith("Confirmed")
+    assert "confirm it" in optimum.stop_reason() and optimum.result().lines[-1].startswith("Confirmed")
 
 
 def test_the_worst_case_may_lie_inside_its_range():
