@@ -10,7 +10,7 @@ from numpy.random import Generator
 from scipy.special import expit, log_ndtr, ndtr, ndtri_exp
 
 from shoalmap.acquisitions.models import Models
-from shoalmap.surrogates.arrays import Array, chunks
+from shoalmap.surrogates.arrays import Array, chunks, spread
 from shoalmap.surrogates.conditions import Succeeds
 from shoalmap.surrogates.posterior import Latent
 
@@ -108,9 +108,12 @@ class FailureModes:
             surrogate = self._surrogate(name)
             for model, paths in zip(surrogate.models_, allot(surrogate.weights_, random), strict=True):
                 latent = model.at(rows)
-                values = latent.mean + deviations(model, latent, len(paths), random)
-                spread = self.noise_doubt(name, model) * random.standard_normal((len(paths), 1))
-                noise = np.sqrt(self._noise(name, model, latent, self._run_deviation(name, rows))) * np.exp(spread)
+                if name is None and model.form.chance == "none":
+                    values = self._agreeing_draws(model, rows, len(paths), random)
+                else:
+                    values = latent.mean + deviations(model, latent, len(paths), random)
+                error = self.noise_doubt(name, model) * random.standard_normal((len(paths), 1))
+                noise = np.sqrt(self._noise(name, model, latent, self._run_deviation(name, rows))) * np.exp(error)
                 heavy = _crashes_by_seed(name, model) * random.random((len(paths), 1))
                 for mode, (condition, side, level) in enumerate(self.modes):
                     if condition == at:
@@ -130,6 +133,19 @@ class FailureModes:
         if name:
             return 1 / np.sqrt(len(data.pooled) + 10)
         return 1 / np.sqrt(min(data.ran.sum(), (~data.ran).sum()) + 10) if model.form.sign else 0.0
+
+    def _agreeing_draws(self, model: Any, rows: Array, count: int, random: Generator) -> Array:
+        """Draws of a latent that decides crashes exactly, without those that contradict a run it is sure about.
+
+        Its posterior is only approximately normal. The normal's tail lets runs crash where they were seen to succeed.
+        """
+        runs = self._models.data.pooled
+        seen, sides = model.at(runs.rows), np.where(runs.ran, 1.0, -1.0)
+        sure = np.flatnonzero(sides * seen.mean > 2 * seen.sd)
+        sure = sure[spread(len(sure), _BASIS // 3)]
+        latent = model.at(np.vstack([runs.rows[sure], rows]))
+        at_runs, at_rows = np.hsplit(latent.mean + deviations(model, latent, 2 * count, random), [len(sure)])
+        return at_rows[np.argsort((at_runs * sides[sure] < 0).sum(axis=1), kind="stable")[:count]]
 
     def _margins(self, rows: Array) -> Array:
         if self._nothing_fails:
