@@ -35,8 +35,9 @@ def safe_box(goal: Goal, confidence: float, around: Mapping[str, Any] | None) ->
     for start in starts:
         choices, row = {name: [start[name]] for name in designs.listed}, designs.encode([start])[0]
         search = designs.search(choices)
-        found.append((search.grown(row, held) if len(row) else Box(row, row), search, choices, row))
+        found.append((search.rough(row, held) if len(row) else Box(row, row), search, choices, row))
     box, search, choices, row = max(found, key=lambda one: one[1].size(one[0]))
+    box = search.refined(box, row, held) if len(row) else box
     # Judging a design under uncertain inputs costs hundreds of predictions.
     box = search.finished(box, row, held, designs.probes * (2 if goal.problem.uncertain else 32))
     for name, kept in choices.items():
@@ -103,7 +104,8 @@ class _Designs:
 
         data = self._goal.data
         failed = self.encode([point for point, met in zip(data.points, data.met, strict=True) if not met])
-        return BoxSearch(is_safe, self.steps, failed, self.probes, self._random)
+        cheap_rows = 0 if data.problem.uncertain else 16_000 // max(len(data), 80)
+        return BoxSearch(is_safe, self.steps, failed, self.probes, self._random, cheap_rows)
 
     def encode(self, points: list[Point]) -> Array:
         rows = np.empty((len(points), len(self.ranged)))

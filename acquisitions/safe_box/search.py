@@ -5,7 +5,7 @@ those planes is the next trial. That converges for a convex region. Elsewhere ta
 measured afresh around each better box.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Self
@@ -15,10 +15,11 @@ from scipy.optimize import NonlinearConstraint, minimize
 
 from shoalmap.surrogates.arrays import Array, Mask, distinct
 
-GROWTHS = (np.inf, 1.6, 1.3, 1.1, 1.1, 1.1)
+ROUGH_GROWTHS, FINE_GROWTHS = (np.inf, 1.6), (1.3, 1.1, 1.1, 1.1)
 """How much wider than the best box each round may look."""
 TRIALS = 8  # In a round. A convex border seldom needs more.
 BORDER_POINTS = 24  # Measured for each trial.
+THIN = 0.02  # The middle of a narrower box may lie on the border.
 NUDGE = 0.03  # Of the box's width: the step by which a tangent is measured.
 
 
@@ -41,10 +42,20 @@ class Box:
 
 class BoxSearch:
     def __init__(
-        self, is_safe: Callable[[Array], Mask], steps: Array, suspects: Array, probes: int, random: np.random.Generator
+        self,
+        is_safe: Callable[[Array], Mask],
+        steps: Array,
+        suspects: Array,
+        probes: int,
+        random: np.random.Generator,
+        cheap_rows: int,
     ) -> None:
-        """`steps` is the spacing of each column of whole numbers, or 0. A box is also probed nearest to `suspects`."""
+        """`steps` is the spacing of each column of whole numbers, or 0. A box is also probed nearest to `suspects`.
+
+        A call of `is_safe` on `cheap_rows` rows costs little more than a call on one.
+        """
         self._test, self._steps, self._suspects, self._random = is_safe, steps, suspects, random
+        self._cheap_rows = cheap_rows
         corners = (
             np.array(list(product((0.0, 1.0), repeat=len(steps)))) if len(steps) <= 8 else np.empty((0, len(steps)))
         )
@@ -54,19 +65,17 @@ class BoxSearch:
     def size(self, box: Box) -> float:
         return float(np.log(box.width + self._steps + 1e-12).sum())
 
-    def grown(self, start: Array, held: Mask) -> Box:
+    def rough(self, start: Array, held: Mask) -> Box:
         """A large box near `start`, which is safe. In the columns `held`, it contains `start`."""
-        best, origin = Box(start, start), self._centred(start)
-        for growth in GROWTHS:
-            before = self.size(best)
-            margin = np.minimum((growth - 1) * (best.width + 0.01) / 2, 1)
-            reach = Box(np.maximum(best.low - margin, 0), np.minimum(best.high + margin, 1))
-            trial = self._cut_to_fit(reach, origin, np.where(held, start, np.nan))
-            best = max(best, self._shrunk(trial, np.where(held, start, trial.centre)), key=self.size)
-            origin = self._centred(best.centre) if self.size(trial) > self.size(best) + 1 else best.centre
-            if growth == GROWTHS[-1] and self.size(best) < before + 0.02:
+        return self._widened(Box(start, start), ROUGH_GROWTHS, start, held)
+
+    def refined(self, box: Box, start: Array, held: Mask) -> Box:
+        """A rough box, improved in small steps until they gain little."""
+        for growth in FINE_GROWTHS:
+            before, box = box, self._widened(box, [growth], start, held)
+            if growth == FINE_GROWTHS[-1] and self.size(box) < self.size(before) + 0.02:
                 break
-        return best
+        return box
 
     def finished(self, box: Box, start: Array, held: Mask, probes: int) -> Box:
         """With whole numbers at its ends, each face moved out as far as it goes, and tested on more `probes`."""
@@ -104,12 +113,28 @@ class BoxSearch:
         rows = distinct(rows)[0]
         return rows[~self._is_safe(rows)]
 
+    def _widened(self, best: Box, growths: Sequence[float], start: Array, held: Mask) -> Box:
+        for growth in growths:
+            origin = best.centre if best.width.min() > THIN else self._centred(best.centre)
+            margin = np.minimum((growth - 1) * (best.width + 0.01) / 2, 1)
+            reach = Box(np.maximum(best.low - margin, 0), np.minimum(best.high + margin, 1))
+            trial = self._cut_to_fit(reach, origin, np.where(held, start, np.nan))
+            best = max(best, self._shrunk(trial, np.where(held, start, trial.centre)), key=self.size)
+        return best
+
     def _last_safe(self, origin: Array, rows: Array, least: float, most: float, halvings: int) -> Array:
-        """By bisection, the share of the way from `origin` to each row at which the region ends."""
+        """The share of the way from `origin` to each row at which the region ends, as by so many `halvings`.
+
+        Where the rows are few, one call tests several places along each way.
+        """
         shares, span = np.full(len(rows), least), most - least
-        for _ in range(halvings):
-            span /= 2
-            shares += span * self._is_safe(origin + (shares + span)[:, None] * (rows - origin))
+        at_once = max(1, int(np.log2(self._cheap_rows / len(rows) + 1)))
+        for done in range(0, halvings, at_once):
+            parts = 2 ** min(at_once, halvings - done)
+            span /= parts
+            places = shares + span * np.arange(1, parts)[:, None]
+            safe = self._is_safe((origin + places[..., None] * (rows - origin)).reshape(-1, len(origin)))
+            shares += span * safe.reshape(places.shape).cumprod(axis=0).sum(axis=0)
         return shares
 
     def _centred(self, row: Array) -> Array:
@@ -124,7 +149,7 @@ class BoxSearch:
         """Border points on the way to some of the `unsafe` rows: those that reach deepest out of the region."""
         rows = self._random.permutation(unsafe)[: 8 * BORDER_POINTS]
         rows = rows[np.argsort(self._last_safe(origin, rows, 0.0, 1.0, 4), kind="stable")[:BORDER_POINTS]]
-        return origin + self._last_safe(origin, rows, 0.0, 1.0, 13)[:, None] * (rows - origin)
+        return origin + self._last_safe(origin, rows, 0.0, 1.0, 12)[:, None] * (rows - origin)
 
     def _tangents(self, origin: Array, border: Array, scale: Array) -> Array:
         """For each border point, the normal n of the plane n . (x - origin) = 1 that touches the border there."""

@@ -24,9 +24,9 @@ def taught(function, runs=32, **keys):
 def searched(is_safe, start, suspects=()):
     dimension, free = len(start), np.zeros(len(start), bool)
     search = BoxSearch(
-        is_safe, np.zeros(dimension), np.reshape(suspects, (-1, dimension)), 256, np.random.default_rng(0)
+        is_safe, np.zeros(dimension), np.reshape(suspects, (-1, dimension)), 256, np.random.default_rng(0), 200
     )
-    return search.finished(search.grown(start, free), start, free, 4096)
+    return search.finished(search.refined(search.rough(start, free), start, free), start, free, 4096)
 
 
 @pytest.mark.parametrize("dimension", [2, 4, 6])
