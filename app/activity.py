@@ -72,6 +72,6 @@ def _stop_holds(snapshot: Snapshot, ledger: Ledger) -> bool:
         finished = sum(run.outcome.is_result for run in snapshot.runs)
         return int(spent[1]) == study.budget and int(spent[1]) - finished < study.replicates
     if state := ledger.note("stopped_at"):
-        return bool(state == state_of(study, ledger.records()))
+        return bool(state == state_of(study, snapshot.basis))
     # A ledger of format 1 has no such note.
     return max(path.stat().st_mtime for path in (file.path, file.results / LEDGER)) < stint.ended + _WRITING_SECONDS

@@ -1,6 +1,6 @@
 """A study's runs, and what has been learned from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from shoalmap.acquisitions.results import Ranges
 from shoalmap.activity import Activity
+from shoalmap.flows.loop.assessment import Assessment
 from shoalmap.snapshot import Snapshot
 from shoalmap.summary import Summary
 
@@ -35,7 +36,13 @@ class Results(Snapshot):
 
     def status(self) -> str:
         """What `shoalmap status` shows."""
-        return "\n".join([str(self.summary()), *self.activity.lines()])
+        return "\n".join(self.status_lines())
+
+    def status_lines(self) -> Iterator[str]:
+        """The counts come at once, even if the answer must wait for the models to be fitted."""
+        yield from self.summary_with(Assessment()).count_lines()
+        summary = self.summary()
+        yield from (*summary.answer_lines(), *summary.state_lines(), *self.activity.lines())
 
     def table(self, *, set_aside: bool = False, durations: bool = False) -> "pd.DataFrame":
         """What `shoalmap export` writes: one row for each run."""

@@ -46,20 +46,31 @@ class Snapshot:
         return self.sync.learner
 
     @cached_property
-    def assessment(self) -> Assessment:
-        """During a run this is the run's latest, which may be a round behind."""
-        saved, basis = Assessment.saved(self.file.results), basis_of(self.study, self._reported)
-        if saved and saved.basis == basis:
+    def basis(self) -> str:
+        return basis_of(self.study, self._reported)
+
+    @cached_property
+    def known_assessment(self) -> Assessment | None:
+        """What needs no fitting of models. During a run this is the run's latest, which may be a round behind."""
+        saved = Assessment.saved(self.file.results)
+        if saved and (self.holder or saved.basis == self.basis):
             return saved
-        if self.holder or not any(run.outcome.is_result for run in self.runs):
-            return saved if saved and self.holder else Assessment()
-        fresh = assess(self.study, self.sync, basis, self._validation)
+        return Assessment() if self.holder or not any(run.outcome.is_result for run in self.runs) else None
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        if known := self.known_assessment:
+            return known
+        fresh = assess(self.study, self.sync, self.basis, self._validation)
         fresh.save(self.file.results)
         return fresh
 
     def summary(self) -> Summary:
         """What `shoalmap status` shows."""
-        outcomes, assessment = [run.outcome for run in self.runs], self.assessment
+        return self.summary_with(self.assessment)
+
+    def summary_with(self, assessment: Assessment) -> Summary:
+        outcomes = [run.outcome for run in self.runs]
         counts = Counter(outcome.status for outcome in outcomes)
         reason = self.stints[-1].stop_reason or "it was killed; `run` resumes it" if self.stints else None
         return Summary(
@@ -74,6 +85,7 @@ class Snapshot:
             controls=len(self.controls),
             confirmations=self._confirmations,
             errors=list(dict.fromkeys(outcome.cause for outcome in outcomes if outcome.status is Status.ERROR)),
+            assessed_runs=assessment.runs,
             result=assessment.result,
             estimated_error=assessment.result.values.get("estimated_error"),
             validation=assessment.validation,

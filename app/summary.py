@@ -30,6 +30,8 @@ class Summary:
     confirmations: int
     """Repeats of a crash that crashed again."""
     errors: list[str]
+    assessed_runs: int
+    """The finished runs on which the answer rests. While the study runs, they may be fewer than `runs`."""
     result: Result
     """The answer to the study's goal."""
     estimated_error: float | None
@@ -43,6 +45,9 @@ class Summary:
     stop_reason: str | None
 
     def __str__(self) -> str:
+        return "\n".join([*self.count_lines(), *self.answer_lines(), *self.state_lines()])
+
+    def count_lines(self) -> list[str]:
         budget = f" of {self.budget}" if self.budget and self.runs <= self.budget else ""
         lines = [f"{self.name}: {self.runs}{budget} runs, {self._counts()}"]
         lines += _listed("Crashes", self.crashes_by_cause)
@@ -54,7 +59,11 @@ class Summary:
         }
         if any(repeats.values()):
             lines.append(f"Not counted in the budget: {', '.join(text for text, count in repeats.items() if count)}")
-        lines += [f"Error: {cause}" for cause in self.errors]
+        return lines + [f"Error: {cause}" for cause in self.errors]
+
+    def answer_lines(self) -> list[str]:
+        """All that comes from the models."""
+        lines = []
         if self.passed_over:
             lines.append(f"{self.passed_over} runs train nothing: they lack an input or output that the study now has.")
         lines += [*self.result.warnings, *self.result.lines, *(self.validation.lines if self.validation else ())]
@@ -63,11 +72,13 @@ class Summary:
             rule = f"runs crash where {sign['output']} {side} about {sign['level']:.3g}"
             caught = f"it catches {sign['caught']} of {sign['caught'] + sign['missed']} crashes"
             lines.append(f"Warning sign: {rule} ({caught}, with {counted(sign['false_alarms'], 'false alarm')})")
+        is_behind = lines and self.assessed_runs < self.runs
+        return [f"As of {counted(self.assessed_runs, 'run')}:", *lines] if is_behind else lines
+
+    def state_lines(self) -> list[str]:
         if self.running:
-            lines.append(f"Running now: {self.running}")
-        elif self.stop_reason:
-            lines.append(f"Stopped: {self.stop_reason}")
-        return "\n".join(lines)
+            return [f"Running now: {self.running}"]
+        return [f"Stopped: {self.stop_reason}"] if self.stop_reason else []
 
     def as_json(self) -> dict[str, Any]:
         keys = asdict(self)

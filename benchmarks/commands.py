@@ -1,25 +1,24 @@
-"""The time that each command takes, on a small study and on a large one.
+"""The CPU time that each command takes, on studies with few and many runs and outputs.
 
-python -m benchmarks.commands [--sizes 50 2000] [--inputs 10]
+python -m benchmarks.commands [--sizes 50x2 2000x2 200x200] [--only status report] [--folder DIR]
 """
 
 import argparse
+import csv
 import os
-import statistics
+import resource
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import yaml
 
-import shoalmap
 from benchmarks.tally import SHOALMAP
 
-_MODEL = """
+INPUTS = [f"x{number}" for number in range(10)]
+POINTS = 10_000
+MODEL = """
 from math import sin
 
 def simulate(**point):
@@ -27,82 +26,82 @@ def simulate(**point):
     margin = 1.1 - x[0] ** 2 - 0.6 * x[1] * x[-1] - 0.1 * sin(4 * x[-2])
     if margin < 0.3:
         raise ArithmeticError("diverged")
-    return {"stress": sum(x) / len(x) + 0.3 * x[1] ** 2, "margin": margin}
+    probes = {{f"probe{{at}}": sin(at + 3 * x[at % 10]) * x[at % 7] for at in range({outputs} - 2)}}
+    return {{"stress": sum(x) / len(x) + 0.3 * x[1] ** 2, "margin": margin, **probes}}
 """
+COMMANDS = [
+    "import study.yaml runs.csv",
+    "status study.yaml",
+    "export study.yaml",
+    "check study.yaml",
+    "predict study.yaml points.csv",
+    "ask study.yaml -n 8",
+    "sensitivity study.yaml",
+    "box study.yaml",
+    "report study.yaml",
+    "amend study.yaml 3 --set-aside",
+    "run study.yaml --untracked",
+    "check study.yaml --run 1",
+    "run study.yaml --untracked --points designs.csv",
+    "validate study.yaml --untracked -n 8",
+    "repair study.yaml",
+]
+"""In order, since some of them change the study."""
 
 
-def seconds(*command: object, repeats: int = 1) -> float:
-    taken = []
-    for _ in range(repeats):
-        begun = time.monotonic()
-        subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        taken.append(time.monotonic() - begun)
-    return statistics.median(taken)
+def cpu_seconds(folder: Path, command: str) -> float:
+    """Of the command and the processes that it waits for."""
+
+    def used() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    before = used()
+    done = subprocess.run([*SHOALMAP, *command.split()], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    if done.returncode:
+        raise SystemExit(f"{command}: {done.stderr.decode()}")
+    return used() - before
 
 
-def first_start(study: Path, *options: str) -> float:
-    """From the command until its first simulation starts."""
-    known, begun = len(shoalmap.load(study).runs), time.time()
-    seconds(*SHOALMAP, "run", study, *options)
-    return min(run.outcome.started for run in shoalmap.load(study).runs[known:]) - begun
-
-
-def write_study(folder: Path, runs: int, inputs: int) -> Path:
-    """A study with room for four more runs, and beside it runs.csv and points.csv."""
-    folder.mkdir()
-    (folder / "model.py").write_text(_MODEL)
-    names = [f"x{number}" for number in range(inputs)]
-    keys = {"inputs": {name: {"low": 0, "high": 1} for name in names}, "simulator": {"python": "model:simulate"}}
-    (folder / "study.yaml").write_text(yaml.safe_dump(keys | {"limits": {"stress": {"max": 0.65}}, "budget": runs + 4}))
-    model: dict = {}
-    exec(_MODEL, model)
-    points = pd.DataFrame(np.random.default_rng(0).random((runs + 10_000, inputs)), columns=names)
-    rows = points[:runs].to_dict("records")
-    for row in rows:
+def write_study(folder: Path, runs: int, outputs: int) -> None:
+    """A study with room for four more runs, and the tables that the commands read."""
+    folder.mkdir(parents=True)
+    source, model = MODEL.format(outputs=outputs), {}
+    (folder / "model.py").write_text(source)
+    exec(source, model)
+    keys = {"inputs": {name: {"low": 0, "high": 1} for name in INPUTS}, "simulator": {"python": "model:simulate"}}
+    (folder / "study.yaml").write_text(yaml.safe_dump(keys | {"limits": {"stress": {"max": 0.65}}, "budget": runs + 3}))
+    rows = np.random.default_rng(0).random((runs + POINTS, len(INPUTS)))
+    rows[0] = 0.5
+    points, made = [dict(zip(INPUTS, row, strict=True)) for row in rows.tolist()], []
+    for point in points[:runs]:
         try:
-            row |= model["simulate"](**row)
+            made.append(point | model["simulate"](**point) | {"status": "ok"})
         except ArithmeticError:
-            row["stress"] = None
-    pd.DataFrame(rows).to_csv(folder / "runs.csv", index=False)
-    points[runs:].to_csv(folder / "points.csv", index=False)
-    return folder / "study.yaml"
+            made.append(point | {"status": "crashed"})
+    for name, table in {"runs": made, "points": points[runs:], "designs": points[-4:]}.items():
+        with (folder / f"{name}.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, table[0])
+            writer.writeheader()
+            writer.writerows(table)
 
 
-def on_study(study: Path) -> dict[str, float]:
-    load = f"import shoalmap; shoalmap.load({str(study)!r})"
-    return {
-        "`import`": seconds(*SHOALMAP, "import", study, study.with_name("runs.csv")),
-        "`status`, first after an import": seconds(*SHOALMAP, "status", study),
-        "`run --untracked`, four more runs and the report": seconds(*SHOALMAP, "run", study, "--untracked"),
-        "`status`": seconds(*SHOALMAP, "status", study, repeats=3),
-        "`export`": seconds(*SHOALMAP, "export", study, repeats=3),
-        "`check`": seconds(*SHOALMAP, "check", study),
-        "`predict`, 10,000 points": seconds(*SHOALMAP, "predict", study, study.with_name("points.csv")),
-        "`ask -n 8`": seconds(*SHOALMAP, "ask", study, "-n", 8),
-        "`report`": seconds(*SHOALMAP, "report", study),
-        "`shoalmap.load(study).table()`": seconds(sys.executable, "-P", "-c", f"{load}.table()"),
-    }
-
-
-def main(sizes: list[int], inputs: int) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", nargs="+", default=["50x2", "2000x2", "200x200"], metavar="RUNSxOUTPUTS")
+    parser.add_argument("--only", nargs="+", help="Time only these commands, after the import.")
+    parser.add_argument("--folder", type=Path, help="Keep the studies here.")
+    options = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        os.environ["PREFECT_HOME"] = scratch
-        print(f"--help: {seconds(*SHOALMAP, '--help', repeats=9):.2f} s")
-        for name, options in {"untracked": ["--untracked"], "tracked, first time": [], "tracked": []}.items():
-            study, begun = write_study(folder / name, 4, 2), time.monotonic()
-            start = first_start(study, *options)
-            print(f"8 new runs, {name}: first starts at {start:.1f} s, all done at {time.monotonic() - begun:.1f} s")
-        columns = [on_study(write_study(folder / str(size), size, inputs)) for size in sizes]
-        print(
-            "| Seconds | " + " | ".join(f"{size:,} runs" for size in sizes) + " |\n" + "|---" * (len(sizes) + 1) + "|"
-        )
-        for name in columns[0]:
-            print(f"| {name} | " + " | ".join(f"{column[name]:.1f}" for column in columns) + " |")
+        folders = [(options.folder or Path(scratch)) / size for size in options.sizes]
+        for folder in folders:
+            write_study(folder, *map(int, folder.name.split("x")))
+        print(f"| CPU seconds | {' | '.join(options.sizes)} |\n{'|---' * (len(folders) + 1)}|")
+        for command in COMMANDS:
+            if not options.only or command.split()[0] in ("import", *options.only):
+                times = " | ".join(f"{cpu_seconds(folder, command):.1f}" for folder in folders)
+                print(f"| `{command.replace(' study.yaml', '')}` | {times} |", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[50, 2000])
-    parser.add_argument("--inputs", type=int, default=10)
-    main(**vars(parser.parse_args()))
+    main()

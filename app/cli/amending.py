@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from shoalmap.cli.common import Dir, Study, app, study_file
+from shoalmap.cli.common import Dir, Study, app, show_new_answer, study_file
 from shoalmap.study.errors import StudyError
 
 
@@ -30,4 +30,5 @@ def amend(
         raise StudyError("give one of --set-aside, --crashed, --again and --restore.")
     if reason and not crashed:
         raise StudyError("--reason goes with --crashed. To pick runs by their cause, use --cause.")
-    print(amend(study_file(study, dir), actions[0], runs or [], cause, reason))
+    print(amend(study_file(study, dir), actions[0], runs or [], cause, reason), flush=True)
+    show_new_answer(study, dir)

@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -53,3 +54,12 @@ def results_of(study: Path, results: Path | None) -> "Results":
     from shoalmap.results import Results
 
     return Results(study_file(study, results))
+
+
+def show_new_answer(study: Path, results: Path | None) -> None:
+    """Fit the models to runs that have just changed, so that `status` need not."""
+    changed = results_of(study, results)
+    if changed.known_assessment is None:
+        print("That is saved. Working out the new answer...", file=sys.stderr)
+        for line in changed.summary().answer_lines():
+            print(line, file=sys.stderr)

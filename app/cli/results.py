@@ -26,9 +26,11 @@ def status(
         watch(study_file(study, dir))
         return
     results = results_of(study, dir)
-    print(
-        json.dumps(results.summary().as_json() | results.activity.as_json(), indent=2) if as_json else results.status()
-    )
+    if as_json:
+        print(json.dumps(results.summary().as_json() | results.activity.as_json(), indent=2))
+        return
+    for line in results.status_lines():
+        print(line, flush=True)
 
 
 @app.command()

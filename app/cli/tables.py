@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from shoalmap.cli.common import Dir, Study, app, results_of, study_file
+from shoalmap.cli.common import Dir, Study, app, results_of, show_new_answer, study_file
 
 
 @app.command()
@@ -58,7 +58,8 @@ def import_(
     """Add runs that were made elsewhere, or correct runs from an edited export."""
     from shoalmap.tables.importing import import_runs
 
-    print(import_runs(study_file(study, dir), runs, is_own=is_own))
+    print(import_runs(study_file(study, dir), runs, is_own=is_own), flush=True)
+    show_new_answer(study, dir)
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """What the models say of a study. It is kept in a file, so that `status` need not fit them."""
 
 import json
+from array import array
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cache
@@ -35,6 +36,12 @@ class Assessment:
             write_json(results / "assessment.json", asdict(self), durable=False)
 
     @classmethod
+    def drop_unless(cls, basis: str, results: Path) -> None:
+        """While a study runs, `status` shows whatever is saved, so that must not be of other keys or runs."""
+        if (saved := cls.saved(results)) and saved.basis != basis:
+            cls().save(results)
+
+    @classmethod
     def saved(cls, results: Path) -> "Assessment | None":
         try:
             kept = json.loads((results / "assessment.json").read_text())
@@ -46,13 +53,16 @@ class Assessment:
 def basis_of(study: Study, records: list[Record]) -> str:
     """Changes whenever the assessment might."""
     keys = study.model_dump(mode="json", include={*Problem.model_fields, "simulator"} - {"budget"})
-    runs = [(run.id, run.point, run.outcome.status, run.outcome.outputs) for run in records if run.outcome.is_result]
-    return digest([keys, runs, _code_version()])
+    finished = [run for run in records if run.outcome.is_result]
+    runs = [(run.id, run.point, run.outcome.status, "\n".join(run.outcome.outputs)) for run in finished]
+    # As bytes, since writing hundreds of outputs for each run as text would be the slowest part of `status`.
+    values = b"".join(array("d", run.outcome.outputs.values()).tobytes() for run in finished)
+    return digest([keys, runs, sha256(values).hexdigest(), _code_version()])
 
 
-def state_of(study: Study, records: list[Record]) -> str:
+def state_of(study: Study, basis: str) -> str:
     """Changes whenever a reason to stop might cease to hold."""
-    return digest([basis_of(study, records), study.model_dump(mode="json")])
+    return digest([basis, study.model_dump(mode="json")])
 
 
 def assess(study: Study, sync: LearnerSync, basis: str = "", validation: Validation | None = None) -> Assessment:

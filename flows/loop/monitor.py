@@ -18,6 +18,7 @@ class Monitor:
         self._study, self._stop = study, stop
         self._assessment, self._next_assessment = Assessment(), 0.0
         self._shown: Progress | None = None
+        Assessment.drop_unless(basis_of(study.file.study, study.ledger.records()), study.file.results)
 
     def assess_if_due(self) -> None:
         """Only from runs that the learner has been told, and while the workers are busy."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from shoalmap.acquisitions.strategies import check_strategy
 from shoalmap.adapters.supervision.job import Job
-from shoalmap.flows.loop.assessment import state_of
+from shoalmap.flows.loop.assessment import basis_of, state_of
 from shoalmap.flows.loop.backlog import Backlog, under_way
 from shoalmap.flows.loop.finished import FinishedRuns
 from shoalmap.flows.loop.health_checks import HealthChecks
@@ -161,7 +161,10 @@ class OpenStudy:
         def save() -> None:
             self.ledger.save_stint(stint)
             self.ledger.set_note("ends_at", None if reason else ends_at)
-            self.ledger.set_note("stopped_at", state_of(self.file.study, self.ledger.records()) if reason else None)
+            study = self.file.study
+            self.ledger.set_note(
+                "stopped_at", state_of(study, basis_of(study, self.ledger.records())) if reason else None
+            )
 
         self.backlog.write(save)
 
