@@ -1,6 +1,7 @@
 """Which inputs matter: Sobol indices of the models, for an output or for feasibility."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,10 @@ from scipy.stats import qmc, sobol_indices
 from shoalmap.acquisitions.models import Models
 from shoalmap.study.space.space import Space
 from shoalmap.study.units import counted
-from shoalmap.surrogates.arrays import Array, Mask, chunks, means
+from shoalmap.surrogates.arrays import Array, Indices, Mask, means
 
 FEASIBLE = "feasible"
-PAIRS = 8192
+PAIRS = 4096
 LEAST_KEPT = 1 / 32
 """The share of the pairs that must lie in the region for an index to be given."""
 MOST_DRAWS = 16  # Where the region is small, the pairs are drawn up to this many times.
@@ -25,54 +26,73 @@ LEAST_SKILL = 0.3
 
 def sensitivity(models: Models, name: str, pairs: int = PAIRS) -> pd.DataFrame:
     """If the indices are withheld, they are NaN, and `attrs["withheld"]` says why."""
-    space = models.problem.space
-    table = pd.DataFrame(np.nan, pd.Index(space.columns, name="input"), ["first", "total"])
+    table = pd.DataFrame(np.nan, pd.Index(models.problem.space.columns, name="input"), ["first", "total"])
     why = _doubt_of_feasibility(models) if name == FEASIBLE else _doubt_of_output(models, name)
     if why is None:
-        table[:] = _indices(space, *_model_of(models, name), pairs, models.random(*b"sobol"))
+        table[:] = _indices(models, name, pairs)
         if table.isna().any(axis=None):
             why = "the region is too thin to vary an input alone within it, or the model is constant there"
     table.attrs["withheld"] = why
     return table
 
 
-def _model_of(models: Models, name: str) -> tuple[Callable[[Array], Array], Callable[[Array], Mask]]:
-    """The function whose variance is shared out, and the test of the region over which it is."""
-    allowed = models.problem.space.allowed
-    if name == FEASIBLE:
-        return lambda rows: (models.p_feasible(rows) > 0.5).astype(float), allowed
-    if models.data.ran.all():
-        return models.regressor(name).predict, allowed
-    return models.regressor(name).predict, lambda rows: allowed(rows) & (models.success(rows)[0] > 0.5)
+@dataclass(frozen=True)
+class _Swaps:
+    """Saltelli's scheme: pairs of points in a region, which swap one input at a time."""
+
+    first: Array
+    second: Array
+    kept: list[Indices]
+    """For each input, the pairs of which both points stay in the region when they swap it."""
 
 
-def _indices(
-    space: Space,
-    function: Callable[[Array], Array],
-    region: Callable[[Array], Mask],
-    pairs: int,
-    random: np.random.Generator,
-) -> Array:
-    """Saltelli's scheme. A pair of points counts for an input only if both stay in the region when they swap it."""
+def _swaps(models: Models, pairs: int, *, where_it_runs: bool) -> _Swaps:
+    """They take most of the time, and all outputs share them, so they are kept with the models."""
+    space = models.problem.space
 
     def inside(rows: Array) -> Mask:
-        return np.concatenate([region(part) for part in chunks(rows)])
+        return space.allowed(rows) & (models.success(rows)[0] > 0.5 if where_it_runs and len(rows) else True)
 
+    if (key := ("swaps", pairs, where_it_runs)) not in models.fitted:
+        first, second = _pairs(space, inside, pairs, models.random(*b"sobol"))
+        kept = []
+        for columns in space.columns.values():
+            some = np.flatnonzero(inside(_swapped(first, second, columns)))
+            kept.append(some[inside(_swapped(second[some], first[some], columns))])
+        models.fitted[key] = _Swaps(first, second, kept)
+    return models.fitted[key]
+
+
+def _swapped(rows: Array, others: Array, columns: slice) -> Array:
+    swapped = rows.copy()
+    swapped[:, columns] = others[:, columns]
+    return swapped
+
+
+def _indices(models: Models, name: str, pairs: int) -> Array:
+    """An output has values only where the simulator runs, so its indices are over that region."""
+
+    def function(rows: Array) -> Array:
+        return (
+            (models.p_feasible(rows) > 0.5).astype(float) if name == FEASIBLE else models.regressor(name).predict(rows)
+        )
+
+    space, swaps = (
+        models.problem.space,
+        _swaps(models, pairs, where_it_runs=name != FEASIBLE and not models.data.ran.all()),
+    )
     found = np.full((len(space.columns), 2), np.nan)
-    first, second = _pairs(space, inside, pairs, random)
-    if len(first) < LEAST_KEPT * pairs:
+    if len(swaps.first) < LEAST_KEPT * pairs:
         return found
-    at_first, at_second = function(first), function(second)
-    for at, where in enumerate(space.columns.values()):
-        mixed, mirrored = first.copy(), second.copy()
-        mixed[:, where], mirrored[:, where] = second[:, where], first[:, where]
-        kept = np.flatnonzero(inside(mixed) & inside(mirrored))
+    at_first, at_second = function(swaps.first), function(swaps.second)
+    for at, (columns, kept) in enumerate(zip(space.columns.values(), swaps.kept, strict=True)):
         if len(kept) < LEAST_KEPT * pairs or not np.ptp(at_first[kept]):
             continue
+        at_swapped = function(_swapped(swaps.first[kept], swaps.second[kept], columns))
         # SciPy takes only a power of 2, so the pairs are repeated up to one.
         chosen = np.resize(np.arange(len(kept)), 16 * pairs)
         # Nor does it take one input alone, so the same one is given twice.
-        values = {"f_A": at_first[kept], "f_B": at_second[kept], "f_AB": np.tile(function(mixed[kept]), (2, 1))}
+        values = {"f_A": at_first[kept], "f_B": at_second[kept], "f_AB": np.tile(at_swapped, (2, 1))}
         result = sobol_indices(func={key: one[..., None, chosen] for key, one in values.items()}, n=len(chosen))
         total = np.clip(result.total_order[0], 0, 1)
         found[at] = np.clip(result.first_order[0], 0, total), total

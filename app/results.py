@@ -67,9 +67,11 @@ class Results(Snapshot):
         ]
         return ["run", *inputs, "seed", "status", "cause", *outputs, *[DURATION] * durations], rows
 
-    def predict(self, points: Any, confidence: float | None = None) -> "pd.DataFrame":
+    def predict(
+        self, points: Any, confidence: float | None = None, outputs: Sequence[str] | None = None
+    ) -> "pd.DataFrame":
         """See `Learner.predict`."""
-        return self._trained().predict(points, confidence)
+        return self._trained().predict(points, confidence, outputs)
 
     def safe_box(self, confidence: float = 0.95, around: Mapping[str, Any] | None = None) -> Ranges | None:
         """See `Learner.safe_box`."""

@@ -1,6 +1,6 @@
 """The CPU time that each command takes, on studies with few and many runs and outputs.
 
-python -m benchmarks.commands [--sizes 50x2 2000x2 200x200] [--only status report] [--folder DIR]
+python -m benchmarks.commands [--sizes 50x2 2000x2 50x200] [--only status report] [--folder DIR]
 """
 
 import argparse
@@ -35,6 +35,7 @@ COMMANDS = [
     "export study.yaml",
     "check study.yaml",
     "predict study.yaml points.csv",
+    "predict study.yaml points.csv --outputs stress",
     "ask study.yaml -n 8",
     "sensitivity study.yaml",
     "box study.yaml",
@@ -87,7 +88,7 @@ def write_study(folder: Path, runs: int, outputs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", nargs="+", default=["50x2", "2000x2", "200x200"], metavar="RUNSxOUTPUTS")
+    parser.add_argument("--sizes", nargs="+", default=["50x2", "2000x2", "50x200"], metavar="RUNSxOUTPUTS")
     parser.add_argument("--only", nargs="+", help="Time only these commands, after the import.")
     parser.add_argument("--folder", type=Path, help="Keep the studies here.")
     options = parser.parse_args()

@@ -34,11 +34,15 @@ def predict(
     points: Annotated[Path, typer.Argument(help="A CSV or Excel file with a column for each input.")],
     dir: Dir = None,
     confidence: Annotated[float | None, typer.Option(help="Add the column `safe`, at this confidence.")] = None,
+    outputs: Annotated[list[str] | None, typer.Option(metavar="NAME,NAME", help="Predict only these outputs.")] = None,
 ) -> None:
     """Write predictions for a table of points as CSV."""
+    from shoalmap.answers import listed
     from shoalmap.tables.predicting import predict_points
 
-    predict_points(results_of(study, dir), points, sys.stdout, confidence=confidence)
+    predict_points(
+        results_of(study, dir), points, sys.stdout, confidence=confidence, outputs=outputs and listed(outputs)
+    )
 
 
 @app.command("import")

@@ -21,7 +21,7 @@ def write_report(results: Snapshot, wanted: Slice) -> Path:
     """Write report.html in the results folder. A reader finds the old page or the whole new one."""
     page, path = Page(results, wanted), results.file.results / "report.html"
     html = page.html()
-    _maps[results] = page.figures.get("map")
+    _maps[results] = _map_of(page)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
         partial.write_text(html, encoding="utf-8", errors="replace")
@@ -34,6 +34,11 @@ def figures(results: Snapshot, wanted: Slice) -> dict[str, Figure]:
 
 
 def map_png(results: Snapshot) -> bytes | None:
-    """None while no run has finished."""
-    figure = _maps[results] if results in _maps else Page(results, Slice()).figures.get("map")
+    """The figure that best shows the answer, for Prefect. None while no run has finished."""
+    figure = _maps[results] if results in _maps else _map_of(Page(results, Slice()))
     return figure.rendered("png") if figure else None
+
+
+def _map_of(page: Page) -> Picture | None:
+    """Under uncertain inputs, the map of single runs is not the answer."""
+    return next((page.figures[name] for name in ("designs", "failure", "map") if name in page.figures), None)

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -12,12 +13,22 @@ from shoalmap.tables.columns import InputColumns, find_columns
 from shoalmap.tables.writing import guarded, say, unread_sheets, write_rows
 
 _BLOCK = 16_384
+_MANY_OUTPUTS = 20
 
 
-def predict_points(results: Results, path: Path, stream: TextIO, *, confidence: float | None = None) -> None:
+def predict_points(
+    results: Results,
+    path: Path,
+    stream: TextIO,
+    *,
+    confidence: float | None = None,
+    outputs: Sequence[str] | None = None,
+) -> None:
     """Nothing reaches `stream` unless every row can be read."""
     import pandas as pd
 
+    if outputs is None and (count := len(results.learner.history.outputs)) > _MANY_OUTPUTS:
+        say(f"Fitting a model to each of {count} outputs. To save time, name the ones that you need with --outputs.")
     inputs = results.study.inputs
     varying = results.study.chosen or list(results.study.space.columns)
     with open_sheet(path, varying) as sheet, tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as held:
@@ -29,7 +40,7 @@ def predict_points(results: Results, path: Path, stream: TextIO, *, confidence: 
         names = None
         for block in columns.blocks(_BLOCK):
             given = block.inputs()
-            predicted = results.predict(pd.DataFrame(given), confidence)
+            predicted = results.predict(pd.DataFrame(given), confidence, outputs)
             names = list(predicted)
             echoed = [values if inputs[name].numeric else guarded(values) for name, values in given.items()]
             write_rows(held, zip(*echoed, *(predicted[name].tolist() for name in names), strict=True))

@@ -6,9 +6,11 @@ import sys
 from dataclasses import replace
 
 import pytest
+from typer.testing import CliRunner
 
 import shoalmap
 from shoalmap.acquisitions.results import Result
+from shoalmap.cli import app
 from shoalmap.flows.loop import assessment
 from shoalmap.flows.loop.assessment import Assessment, assess
 from shoalmap.flows.loop.observer import Progress
@@ -44,6 +46,29 @@ def test_a_cached_status_keeps_its_keys_and_loads_no_numerical_library(path):
     status = json.loads(done.stdout)
     assert done.stderr == "\n" and status.keys() >= set(RELEASED_KEYS.split())
     assert status["best"] == {"run": 3, "point": {"x": 0.5}, "outputs": {"f": 2, "g": -2}, "runs": 1, "successes": 1}
+
+
+def test_an_import_and_an_amendment_leave_the_answer_ready(path):
+    (table := path.with_name("runs.csv")).write_text("x,f\n0.9,1\n")
+    for words, best in [(["import", path, table], 4), (["amend", path, 4, "--set-aside"], 3)]:
+        assert f"Best design: run {best}" in CliRunner().invoke(app, list(map(str, words))).stderr
+        assert shoalmap.load(path).known_assessment.result.values["best"]["run"] == best
+
+
+def test_the_counts_come_before_any_fitting(path, monkeypatch):
+    monkeypatch.delattr("shoalmap.snapshot.assess")
+    assert next(shoalmap.load(path).status_lines()) == "study: 3 runs, 2 ok, 1 crashed"
+
+
+def test_during_a_run_an_answer_is_dated_and_never_of_other_keys(path):
+    before = shoalmap.load(path)
+    assert "As of" not in before.status()
+    with Ledger.writing(before.file.results) as ledger:
+        ledger.add([Record({"x": 0.9}, outcome=Outcome(Status.OK, outputs={"f": 1.0}))])
+        assert "As of 3 runs:\nBest design: run 3" in shoalmap.load(path).status()
+        path.write_text(path.read_text().replace("minimize", "maximize"))
+        Assessment.drop_unless(shoalmap.load(path).basis, before.file.results)
+        assert "Best design" not in shoalmap.load(path).status()
 
 
 def test_an_upgrade_renews_the_cached_assessment(path, monkeypatch):
