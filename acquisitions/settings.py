@@ -21,7 +21,10 @@ class EgoSettings:
     uniform: int = 400  # Candidates anywhere, to find other basins.
     nearby: int = 200  # Candidates in each refinement, since the maximum of expected improvement is narrow.
     refinements: int = 3  # Each is a third as wide as the last.
-    crowded: float = 0.02  # Between local searches it skips runs this near to an earlier one, which only slow it.
+    reaches: tuple[float, ...] = (0.1, 0.2)  # How far from the best design it looks, as shares of the cube's diagonal.
+    caution: float = 0.3  # Deviations that a polished candidate stays inside each limit, so as to be likely to count.
+    fine_spacing: float = 0.002  # Beside local searches, the models skip a run this near to an earlier one.
+    coarse_spacing: float = 0.02  # And this near, once the aim is another basin. Such runs only slow them.
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ class TrustRegionSettings:
     draws: int = 3  # ARCHISSUR then chooses among this many steps, each of which costs a subproblem.
     depth: float = 0.1  # Deviations that a step stays inside each facet: little, so that it also tests the border.
     depth_per_crash: float = 0.15  # And more for each crash in a row, so that a streak ends.
+    first_merit: float = 0.5  # The trust region and the global models begin with equal shares of the runs.
+    merit_rate: float = 0.25  # The weight of a side's latest run in its merit.
+    local_favour: float = 0.05  # Added to the trust region's merit: when neither side gains, only it can converge.
+    least_share: float = 0.1  # Below this share the global models get no turn, which saves fitting them.
     basin: float = 0.1  # A fresh search starts at least this far from where earlier ones ended.
     short_step: float = 0.01  # Over this length, the model of a smooth output is all but exact.
     rough_error: float = 0.07  # An error of this share of what the steepest slope gives shows that it is not.

@@ -25,6 +25,8 @@ def check_strategy(problem: Problem) -> type[Strategy]:
         if not (isinstance(own, type) and issubclass(own, Strategy)) or own.__abstractmethods__:
             raise StudyError(f"strategy: {name} is not a strategy. Subclass shoalmap.Strategy, and give it `propose`.")
         return own
+    if problem.uncertain and name in strategy_names():
+        raise StudyError(f"strategy: '{name}' does not suit uncertain inputs. Use one of: {', '.join(suited)}.")
     for goal in all_goals():
         if name in goal.strategies:
             raise StudyError(

@@ -1,5 +1,7 @@
 """Global search: expected improvement, times the probability of being feasible."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 from scipy.special import erfcx, ndtr
@@ -8,9 +10,13 @@ from shoalmap.acquisitions import design
 from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.strategies.candidates import log_crowding, log_feasible, near
+from shoalmap.acquisitions.strategies.polish import polished
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.study.space.space import Array
 from shoalmap.surrogates.fantasy import Fantasy
+
+ANYWHERE = 10.0
+"""A reach far beyond the cube."""
 
 
 def log_expected_improvement(gain: Array, sd: Array) -> Array:
@@ -24,20 +30,23 @@ def log_expected_improvement(gain: Array, sd: Array) -> Array:
 
 class Ego(Strategy):
     def propose(self, request: Request) -> Array:
-        return global_rows(request, request.models)
+        return global_rows(request, request.models, [*self.settings.ego.reaches, ANYWHERE])
 
 
-def global_rows(request: Request, models: Models) -> Array:
+def global_rows(request: Request, models: Models, reaches: Sequence[float]) -> Array:
+    """One of the `reaches` is drawn, and the rows keep about that near to the best design."""
     if request.data.pooled.ran.sum() < 2:
         return request.pending[:0]
-    return _Improvement(models, request.data.pooled).propose(request.pending, request.count, request.random)
+    reach = request.random.choice(reaches) * np.sqrt(models.problem.space.dimension)
+    return _Improvement(models, request.data.pooled, reach).propose(request.pending, request.count, request.random)
 
 
 class _Improvement:
     """Scores rows under the weightiest model of the objective, on the scale where that model is Gaussian."""
 
-    def __init__(self, models: Models, runs: Dataset) -> None:
+    def __init__(self, models: Models, runs: Dataset, reach: float) -> None:
         self.models, self.runs, self.space, self.settings = models, runs, models.problem.space, models.settings.ego
+        self.reach = reach
         ((name, self.direction),) = models.problem.objectives.items()
         self.objective = models.regressor(name).leading
         # The model's own value at the runs, not the luckiest observation, so that noise cannot set the bar.
@@ -58,7 +67,9 @@ class _Improvement:
         crowding, fantasy, correlations = np.zeros(len(rows)), Fantasy(), np.empty((0, len(rows)))
         chosen: list[int] = []
         for turn in range(min(len(pending) + count, len(rows))):
-            score = log_chance + crowding + self._log_gain(cost, np.sqrt(variance), bar)
+            # The later rows of a batch look further, since few are of use near the best design.
+            score = log_chance + crowding + self._log_nearness(rows, 1 + turn / 4)
+            score += self._log_gain(cost, np.sqrt(variance), bar)
             if turn >= len(pending) and not np.isfinite(score.max()):
                 break
             chosen.append(pick := turn if turn < len(pending) else int(score.argmax()))
@@ -73,22 +84,45 @@ class _Improvement:
         return rows[chosen[len(pending) :]]
 
     def _candidates(self, count: int, random: Generator) -> Array:
-        """Uniform rows and rows near the best runs, then more and more rows near the most promising."""
+        """Uniform rows, rows near the best runs, the models' own optima, then rows ever nearer the most promising."""
         rows = design.allowed_sample(self.space, self.settings.uniform + 4 * count, random)
         if len(self.leaders):
             rows = np.vstack([rows, self._near(self.leaders[:5], 0.3, random)])
         scores = self._score(rows)
+        if len(self.leaders) and len(rows) and not self.space.discrete.all():
+            more = self._polished(rows[scores.argmax()])
+            rows, scores = np.vstack([rows, more]), np.append(scores, self._score(more))
         for refinement in range(self.settings.refinements):
             more = self._near(rows[np.argsort(-scores, kind="stable")[: 3 + count]], 0.2 / 3**refinement, random)
             rows, scores = np.vstack([rows, more]), np.append(scores, self._score(more))
         return rows
+
+    def _polished(self, promising: Array) -> Array:
+        """Optima under a sober and a hopeful view of the cost, and rows on the way to them from the best design."""
+        best, caution = self.leaders[0], self.settings.caution
+        optima = np.array(
+            [
+                polished(self.models, best, self.reach, optimism=0, caution=caution),
+                polished(self.models, best, self.reach, optimism=1, caution=0),
+                polished(self.models, promising, self.reach / 2, optimism=1, caution=caution),
+            ]
+        )
+        rows = self.space.snap(np.vstack([best + part * (optima - best) for part in (1, 0.9, 0.6, 0.3)]))
+        return rows[self.space.allowed(rows)]
 
     def _near(self, seeds: Array, width: float, random: Generator) -> Array:
         return near(self.space, seeds, width, self.settings.nearby, random)
 
     def _score(self, rows: Array) -> Array:
         at = self.objective.at(rows)
-        return log_feasible(self.models, rows) + self._log_gain(self.direction * at.mean, at.sd, self.bar)
+        log_gain = self._log_gain(self.direction * at.mean, at.sd, self.bar)
+        return log_feasible(self.models, rows) + self._log_nearness(rows) + log_gain
+
+    def _log_nearness(self, rows: Array, widening: float = 1.0) -> Array | float:
+        """Marks down rows out of reach. Far from the runs, the models promise gains that seldom come."""
+        if not len(self.leaders):
+            return 0.0
+        return -(np.square((rows - self.leaders[0]) / (widening * self.reach)).sum(axis=1) ** 2)
 
     @staticmethod
     def _log_gain(cost: Array, sd: Array, bar: float | None) -> Array:

@@ -1,11 +1,13 @@
 """Local searches in a trust region, alone or by turns with the global search."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.acquisitions.models import Models, Searches
-from shoalmap.acquisitions.strategies.ego import global_rows
+from shoalmap.acquisitions.strategies.ego import ANYWHERE, global_rows
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.acquisitions.strategies.trust_region.schedule import Schedule
 from shoalmap.acquisitions.strategies.trust_region.steps import local_rows
@@ -62,12 +64,26 @@ class Alternating(LocalSearches):
         self._thinned_searches: Searches = {}
 
     def propose(self, request: Request) -> Array:
-        rows, models = super().propose(request), request.models
+        schedule, waiting = self._follow(request.data), len(request.pending)
+        is_global = schedule.global_turns(waiting + request.count)[waiting:]
+        rows = super().propose(replace(request, count=int((~is_global).sum())))
+        if len(rows) < request.count:
+            rows = np.vstack([rows, self._global_rows(request.after(rows), schedule, is_global.any())])
         if len(rows) == request.count:
-            return rows
-        if self._schedule and self._schedule.ends and not (self._schedule.noisy or self._schedule.rough):
-            models = Models(_thinned(request.data, self.settings.ego.crowded), self.settings, self._thinned_searches)
-        return np.vstack([rows, global_rows(request.after(rows), models)])
+            # Each row takes the place of its turn, so that its gain is credited to the side that chose it.
+            rows[np.argsort(is_global, kind="stable")] = rows.copy()
+        return rows
+
+    def _global_rows(self, request: Request, schedule: Schedule, by_turns: bool) -> Array:
+        """Near the best design while it is being refined, and anywhere once a local search has converged."""
+        settings, models = self.settings.ego, request.models
+        converged = bool(schedule.ends) and not schedule.noisy
+        if self._refines and not schedule.noisy:
+            spacing = settings.coarse_spacing if converged and not schedule.rough else settings.fine_spacing
+            models = Models(_thinned(request.data, spacing), self.settings, self._thinned_searches)
+        if by_turns:
+            return global_rows(request, models, settings.reaches)
+        return global_rows(request, models, [ANYWHERE] if converged else [*settings.reaches, ANYWHERE])
 
 
 def evaluations(points: Dataset) -> Evaluations:
@@ -90,11 +106,11 @@ def _is_yes_or_no(values: Array, limit: Limit) -> bool:
     return len(met) > 1 and not np.ptp(met) and (met[0] in (limit.min, limit.max) or len(np.unique(values)) <= 2)
 
 
-def _thinned(data: Dataset, crowded: float) -> Dataset:
+def _thinned(data: Dataset, spacing: float) -> Dataset:
     """Without the crowds of runs that local searches leave, which would make the global models slow and narrow."""
     kept, left = [], np.arange(len(data))
     while len(left):
         kept.append(left[0])
-        apart = np.linalg.norm(data.rows[left] - data.rows[left[0]], axis=1) > crowded
+        apart = np.linalg.norm(data.rows[left] - data.rows[left[0]], axis=1) > spacing
         left = left[apart | (data.ran[left] != data.ran[left[0]])]
     return data.take(np.array(kept))

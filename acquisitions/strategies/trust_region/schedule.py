@@ -4,7 +4,9 @@ import numpy as np
 
 from shoalmap.acquisitions.settings import TrustRegionSettings
 from shoalmap.acquisitions.strategies.trust_region.region import TrustRegion
+from shoalmap.acquisitions.strategies.trust_region.turns import Turns
 from shoalmap.study.spec.problem import Problem
+from shoalmap.surrogates.arrays import Mask
 from shoalmap.surrogates.local.evaluations import Evaluations
 
 
@@ -27,6 +29,7 @@ class Schedule:
         self._spent: list[int] = []
         self._pause = (3 if problem.space.discrete.any() else 2) * (problem.space.dimension + 2)
         self._resume_at = initial + self._pause * (alternates and problem.start is None)
+        self._turns = Turns(settings, problem.space.dimension)
         self.seen: Evaluations | None = None
 
     def follow(self, runs: Evaluations) -> None:
@@ -39,6 +42,19 @@ class Schedule:
             elif count >= self._resume_at and not self.noisy:
                 self._begin(runs.first(count))
         self.seen = runs
+
+    def global_turns(self, count: int) -> Mask:
+        """For each of the next `count` runs, whether the local search leaves it to the global models."""
+        return self._turns.are_global(count) if self._takes_turns else np.zeros(count, bool)
+
+    @property
+    def _takes_turns(self) -> bool:
+        """Whether a search is refining the best design, and has enough runs to know the slopes there."""
+        if not (self.alternates and self.region):
+            return False
+        view = self.region.view
+        leads = view.runs.feasible[view.centre] and view.centre == view.runs.best()
+        return bool(leads and len(view.support) >= view.dimension)
 
     def _extend_pause(self, runs: Evaluations, stalled_at: int) -> None:
         """After a stall, the global search goes on for as long as it gains, as it has with the last of `runs`."""
@@ -60,6 +76,8 @@ class Schedule:
         self._spent.append(centre)
 
     def _continue(self, region: TrustRegion, runs: Evaluations) -> None:
+        if self._takes_turns:
+            self._turns.take(max(runs.cost[region.view.centre] - runs.cost[-1], 0) if runs.feasible[-1] else 0.0)
         region.take(runs)
         if region.own[-1:] != [len(runs) - 1]:
             return
