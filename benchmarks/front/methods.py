@@ -14,8 +14,10 @@ import numpy as np
 from scipy.stats import qmc
 
 from benchmarks.front.problems import Case, Values
+from shoalmap.study.space.space import Array
 
-PEERS = {"egobox": "egobox==1.0.0", "sbarchopt": "sb-arch-opt[arch-sbo]==1.7.1"}
+PEERS = ("egobox", "sbarchopt")
+PACKAGES = {"egobox": "egobox==1.0.0", "sbarchopt": "sb-arch-opt[arch-sbo]==1.7.1", "nomad": "PyNomadBBO==4.6.0 numpy"}
 """What each peer's environment holds."""
 ENVIRONMENTS = Path("build/peers")
 
@@ -34,7 +36,7 @@ class Trial:
         return self.values[-1]
 
 
-def _shoalmap(case: Case, seed: int, batch: int = 1, **keys: Any) -> Trial:
+def run_shoalmap(case: Case, seed: int, start: Array | None = None, batch: int = 1, **keys: Any) -> Trial:
     from shoalmap import Learner
 
     names = [f"y{at}" for at in range(case.objectives + case.limits)]
@@ -42,6 +44,7 @@ def _shoalmap(case: Case, seed: int, batch: int = 1, **keys: Any) -> Trial:
         inputs={f"x{at}": {"low": 0, "high": 1} for at in range(case.dimension)},
         minimize=names[: case.objectives],
         limits={name: {"max": 0} for name in names[case.objectives :]},
+        start=None if start is None else {f"x{at}": value for at, value in enumerate(start.tolist())},
         seed=seed,
         **keys,
     )
@@ -56,9 +59,9 @@ def _shoalmap(case: Case, seed: int, batch: int = 1, **keys: Any) -> Trial:
     return trial
 
 
-def _peer(name: str, case: Case, seed: int) -> Trial:
-    task = {key: getattr(case, key) for key in ("dimension", "objectives", "limits", "budget")}
-    task |= {"seed": seed, "design": _first_design(case, seed)}
+def run_peer(name: str, case: Case, seed: int, start: Array | None = None) -> Trial:
+    task = {key: getattr(case, key) for key in ("dimension", "objectives", "limits", "budget", "yes_or_no")}
+    task |= {"seed": seed, "design": _first_design(case, seed, start)}
     command = [_python_of(name), Path(__file__).with_name("peers") / f"run_{name}.py", json.dumps(task)]
     trial, began = Trial(), None
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
@@ -76,10 +79,11 @@ def _peer(name: str, case: Case, seed: int) -> Trial:
     return trial
 
 
-def _first_design(case: Case, seed: int) -> list[list[float]]:
+def _first_design(case: Case, seed: int, start: Array | None) -> list[list[float]]:
     """As many points as shoalmap's, and more until enough have survived for the peers to fit their models."""
     trial = Trial()
-    for row in qmc.Sobol(case.dimension, rng=seed).random(64)[: case.budget].tolist():
+    rows = qmc.Sobol(case.dimension, rng=seed).random(64)
+    for row in (rows if start is None else np.vstack([start, rows]))[: case.budget].tolist():
         trial.run(case, row)
         if len(trial.rows) >= 2 * case.dimension + 2 and sum(map(bool, trial.values)) > case.dimension:
             break
@@ -90,12 +94,12 @@ def _python_of(peer: str) -> Path:
     python = ENVIRONMENTS / peer / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", ENVIRONMENTS / peer], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", PEERS[peer]], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *PACKAGES[peer].split()], check=True)
     return python
 
 
 METHODS: dict[str, Callable[[Case, int], Trial]] = {
-    "default": _shoalmap,
-    "batch4": partial(_shoalmap, batch=4),
-    **{name: partial(_peer, name) for name in PEERS},
+    "default": run_shoalmap,
+    "batch4": partial(run_shoalmap, batch=4),
+    **{name: partial(run_peer, name) for name in PEERS},
 }

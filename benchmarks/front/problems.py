@@ -19,9 +19,11 @@ class Case:
     dimension: int
     objectives: int
     limits: int = 0
-    budget: int = 60
+    budget: int = 40
     effort: int = 60_000
     """Runs of the long search that finds the reference front."""
+    yes_or_no: tuple[int, ...] = ()
+    """The limits whose excess is only ever 0 or 1."""
 
 
 def _published(
@@ -34,7 +36,7 @@ def _published(
         values = formula(*(low + row * (high - low)).tolist())
         return None if max(values[objectives + limits :]) > 0 else values[: objectives + limits]
 
-    return Case(simulate, len(bounds), objectives, limits, 40 if len(bounds) < 4 else 60)
+    return Case(simulate, len(bounds), objectives, limits, 30 if len(bounds) < 4 else 40 if len(bounds) < 6 else 60)
 
 
 def _real(name: str, pose: Callable[..., Values], objectives: int, limits: int, effort: int) -> Case:

@@ -68,7 +68,7 @@ class Alternating(LocalSearches):
         is_global = schedule.global_turns(waiting + request.count)[waiting:]
         rows = super().propose(replace(request, count=int((~is_global).sum())))
         if len(rows) < request.count:
-            rows = np.vstack([rows, self._global_rows(request.after(rows), schedule, is_global.any())])
+            rows = np.vstack([rows, self._global_rows(request.after(rows), schedule, any(is_global))])
         if len(rows) == request.count:
             # Each row takes the place of its turn, so that its gain is credited to the side that chose it.
             rows[np.argsort(is_global, kind="stable")] = rows.copy()

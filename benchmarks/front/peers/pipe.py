@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 TASK = json.loads(sys.argv[1])
-"""dimension, objectives, limits, budget, seed, and the first design."""
+"""dimension, objectives, limits, yes_or_no, budget, seed, and the first design."""
 
 
 def simulate(rows: np.ndarray) -> np.ndarray:

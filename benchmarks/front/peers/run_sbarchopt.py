@@ -1,5 +1,7 @@
 """SBArchOpt's default: Gaussian processes, and a random forest for where runs fail."""
 
+import warnings
+
 import numpy as np
 from pipe import TASK, simulate
 from pymoo.core.variable import Real
@@ -20,5 +22,7 @@ inputs = [Real(bounds=(0, 1)) for _ in range(TASK["dimension"])]
 problem = Piped(inputs, n_obj=TASK["objectives"], n_ieq_constr=TASK["limits"])
 method = get_arch_sbo_gp(problem, init_size=len(TASK["design"]))
 method.initialization.sampling = np.array(TASK["design"])
+# scikit-learn copies every warning filter for each tree of each prediction, which takes a fifth of the time.
+warnings.resetwarnings()
 np.random.seed(TASK["seed"])
 minimize(problem, method, termination=("n_eval", TASK["budget"]), seed=TASK["seed"])

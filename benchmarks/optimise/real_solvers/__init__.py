@@ -1,0 +1,1 @@
+"""One objective on real solvers, against NOMAD and EGObox."""
