@@ -5,6 +5,8 @@ python -m benchmarks.safe_box [--shapes ...] [--dimensions ...] [--solvers ...]
 
 import argparse
 import time
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -28,14 +30,16 @@ def best_volume(shape: str, dimension: int) -> float:
     return float(np.prod(side / np.linspace(1, 2, dimension)))
 
 
-def mapped(shape: str, dimension: int, runs: int, *, crashes: bool) -> Learner:
+def mapped(shape: str, dimension: int, checkpoints: list[int], seed: int, *, crashes: bool) -> Iterator[Learner]:
+    """One learner, each time that it has made so many runs."""
     inputs = {f"x{at}": {"low": 0, "high": 1} for at in range(dimension)}
-    learner = Learner(inputs=inputs, limits={} if crashes else {"excess": {"max": 0}})
-    while len(learner.history) < runs:
-        for point in learner.ask(min(max(learner.first_round - len(learner.history), 5), runs - len(learner.history))):
-            value = float(excess(shape, np.array(list(point.values()))))
-            learner.tell(point, (None if value > 0 else {}) if crashes else {"excess": value})
-    return learner
+    learner = Learner(inputs=inputs, limits={} if crashes else {"excess": {"max": 0}}, seed=seed)
+    for runs in checkpoints:
+        while (made := len(learner.history)) < runs:
+            for point in learner.ask(min(max(learner.first_round - made, 5), runs - made)):
+                value = float(excess(shape, np.array(list(point.values()))))
+                learner.tell(point, (None if value > 0 else {}) if crashes else {"excess": value})
+        yield learner
 
 
 def timed_box(learner: Learner) -> tuple[Array | None, float]:
@@ -44,8 +48,8 @@ def timed_box(learner: Learner) -> tuple[Array | None, float]:
     return np.array(list(box.values())).T if box else None, time.process_time() - began
 
 
-def on_shape(shape: str, dimension: int, runs: int, *, crashes: bool) -> str:
-    ends, seconds = timed_box(mapped(shape, dimension, runs, crashes=crashes))
+def on_shape(shape: str, learner: Learner) -> str:
+    (ends, seconds), dimension = timed_box(learner), learner.problem.space.dimension
     if ends is None:
         return "no box"
     inside = excess(shape, np.random.default_rng(0).uniform(*ends, (100_000, dimension))) <= 0
@@ -70,18 +74,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapes", nargs="*", default=["simplex", "ball"])
     parser.add_argument("--dimensions", nargs="*", type=int, default=[2, 3, 4, 5, 6])
-    parser.add_argument("--runs-per-input", type=int, default=20)
+    parser.add_argument("--runs-per-input", nargs="+", type=int, default=[10, 20])
     parser.add_argument("--crashes", action="store_true", help="Runs outside the shape crash, and give no output.")
     parser.add_argument("--solvers", nargs="*", default=[], choices=PROBLEMS)
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--replay", help="Use the runs that this version of the real-solver benchmark kept.")
     options = parser.parse_args()
     for shape in options.shapes:
-        for dimension in options.dimensions:
-            found = on_shape(shape, dimension, options.runs_per_input * dimension, crashes=options.crashes)
-            print(f"{shape}, {dimension} inputs: {found}", flush=True)
+        for dimension, seed in product(options.dimensions, options.seeds):
+            checkpoints = [runs * dimension for runs in options.runs_per_input]
+            for learner in mapped(shape, dimension, checkpoints, seed, crashes=options.crashes):
+                title = f"{shape}, {dimension} inputs, seed {seed}, {len(learner.history)} runs"
+                print(f"{title}: {on_shape(shape, learner)}", flush=True)
     for name in options.solvers:
-        for seed in range(options.seeds):
+        for seed in options.seeds:
             print(f"{name}, seed {seed}: {on_solver(name, seed, options.replay)}", flush=True)
 
 

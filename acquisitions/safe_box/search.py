@@ -19,6 +19,7 @@ ROUGH_GROWTHS, FINE_GROWTHS = (np.inf, 1.6), (1.3, 1.1, 1.1, 1.1)
 """How much wider than the best box each round may look."""
 TRIALS = 8  # In a round. A convex border seldom needs more.
 BORDER_POINTS = 24  # Measured for each trial.
+LEAST_PUSH = 0.005  # Of the box's width: a face is not moved in smaller steps.
 THIN = 0.02  # The middle of a narrower box may lie on the border.
 NUDGE = 0.03  # Of the box's width: the step by which a tangent is measured.
 
@@ -189,8 +190,10 @@ class BoxSearch:
     def _pushed(self, box: Box, column: int, upper: bool) -> Box:
         ends = np.array([box.low, box.high])
         side, limit = int(upper), float(upper)
-        # The bound itself comes first, and then a short step, since most faces cannot move at all.
+        # The bound itself is tried first, and then a short step, since most faces cannot move at all.
         for share in (1.0, 0.02, *[0.5] * 6):
+            if abs(limit - ends[side, column]) < LEAST_PUSH * box.width[column] and share < 1:
+                break
             trial = ends.copy()
             trial[side, column] += share * (limit - ends[side, column])
             slab = self._on_steps(trial)

@@ -19,7 +19,7 @@ def mapped(wing):
 def test_the_box_is_shown_and_validated(mapped, cli):
     box = json.loads(cli("box", mapped.path, "--json", "--around", "3").stdout)
     assert box["camber"] == [0.01, 0.06] and 3 < box["alpha"][1] < 0.4 / 0.11
-    around = design_from(mapped.load(), ["2", "camber=0.06"])
+    around = design_from(mapped.load(), "--around", ["2", "camber=0.06"])
     assert around == {"alpha": 0, "camber": 0.06}
     assert f"alpha   0 to {box['alpha'][1]}" in describe_box(mapped.load(), box, 0.95, around)
 
