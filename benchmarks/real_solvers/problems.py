@@ -48,6 +48,7 @@ class Posed:
 
 
 AMPLIFIER = {"gain": {"min": 72}, "unity": {"min": 5e6}, "margin": {"min": 45}, "power": {"max": 1.5e-3}}
+EXHAUST = {"temperature": {"min": 1550}, "nitric_oxide": {"max": 1500}, "monoxide": {"max": 5000}}
 DEVELOPMENT = {
     "ignition": Posed("flames.ignition", 4, (40, 80), {"delay": {"min": 2e-4, "max": 5e-3}}),
     "opamp": Posed("circuits.opamp", 6, (60, 120), AMPLIFIER),
@@ -57,8 +58,6 @@ DEVELOPMENT = {
     "xfoil": Posed("aerofoils.section", 5, (60, 120), {"cl": {"min": 0.8}, "cd": {"max": 0.02}}, True, 1024),
     "xfoil_converges": Posed("aerofoils.section", 5, (60, 120), {}, True, 1024),
     "planets": Posed("orbits.planets", 3, (60, 120), {}, True),
-}
-FROZEN = {
     "combustor": Posed("flames.combustor", 5, (48, 100), {"burnt": {"min": 0.9}, "temperature": {"max": 1900}}),
     "truss": Posed("structures.truss", 20, (100, 160), {"stress": {"max": 2.4e8}, "sag": {"max": 0.012}}),
     "power_flow_57": Posed("grids.fifty_seven_buses", 10, (60, 120), {"v_min": {"min": 0.75}}),
@@ -66,6 +65,16 @@ FROZEN = {
     "comet": Posed("orbits.comet", 2, (40, 80), {"drift": {"max": 1e-4}}, True),
     "flap": Posed("aerofoils.flap", 4, (48, 100), {"cl": {"min": 0.7}, "cd": {"max": 0.025}}, True, 1024),
     "arm": Posed("robots.arm", 4, (60, 120), {}, True),
+}
+FROZEN = {
+    "ladder": Posed("circuits.ladder", 7, (60, 120), {"passed": {"min": -0.7}, "stopped": {"max": -39}}),
+    "mast": Posed("structures.mast", 8, (60, 120), {"buckling": {"min": 4}, "mass": {"max": 200}}),
+    "power_flow_39": Posed("grids.new_england", 6, (60, 120)),
+    "crate": Posed("robots.crate", 5, (48, 100), {"tilt": {"max": 45}, "travel": {"min": 0.2}}),
+    "mains": Posed("water.mains", 12, (80, 140), {"pressure": {"min": 28}, "speed": {"max": 1.8}}),
+    "burner": Posed("flames.burner", 5, (40, 80), EXHAUST),
+    "reflex": Posed("aerofoils.reflex", 5, (60, 120), {"cd": {"max": 0.018}, "cm": {"min": -0.07}}, True, 1024),
+    "binary": Posed("orbits.binary", 3, (60, 120), {}, True),
 }
 PROBLEMS = DEVELOPMENT | FROZEN
 HALVES = {"development": DEVELOPMENT, "frozen": FROZEN}

@@ -25,6 +25,12 @@ def flap(u: Array, _: Generator) -> Outputs:
     return _analyse(line, 0.12, linear(u[2], -4, 12), geometric(u[3], 1e5, 3e6))
 
 
+def reflex(u: Array, _: Generator) -> Outputs:
+    """A section for a tailless wing: camber, how far its tail turns up, thickness, incidence and Reynolds number."""
+    line = linear(u[0], 0, 0.3) * CHORD * (1 - CHORD) * (1 - linear(u[1], 0, 1.5) * CHORD)
+    return _analyse(line, linear(u[2], 0.08, 0.16), linear(u[3], 0, 14), geometric(u[4], 1e5, 2e6))
+
+
 def _analyse(line: Array, thickness: float, incidence: float, reynolds: float) -> Outputs:
     half = 5 * thickness * (0.2969 * np.sqrt(CHORD) + np.polyval([-0.1015, 0.2843, -0.3516, -0.126, 0], CHORD))
     outline = [*zip(CHORD, line + half, strict=True)][::-1] + [*zip(CHORD, line - half, strict=True)][1:]

@@ -1,7 +1,8 @@
-"""An amplifier in ngspice. Its outputs have kinks where a transistor leaves saturation."""
+"""Circuits in ngspice. The amplifier's outputs have kinks where a transistor leaves saturation."""
 
 import re
 
+import numpy as np
 from numpy.random import Generator
 
 from benchmarks.real_solvers.programs.common import Outputs, geometric, run
@@ -46,3 +47,15 @@ def opamp(u: Array, _: Generator) -> Outputs:
     printed = run(["ngspice", "-b"], {}, DECK.format(**values))
     found = dict(re.findall(r"^(gain|unity|margin|power)\s*=\s*(\S+)", printed, re.M))
     return {name: float(value) for name, value in found.items()} if len(found) == 4 else None
+
+
+def ladder(u: Array, _: Generator) -> Outputs:
+    """A low-pass filter's seven parts, each within a quarter of a Chebyshev design. Its worst loss has many kinks."""
+    parts = np.array([1.181, 1.423, 2.097, 1.573, 2.097, 1.423, 1.181]) * geometric(u, 0.8, 1.25)
+    deck = ["ladder", "v feed 0 ac 2", "rfeed feed n0 1", "rload n3 0 1"]
+    deck += [f"c{at} n{at} 0 {value}" for at, value in enumerate(parts[::2])]
+    deck += [f"l{at} n{at} n{at + 1} {value}" for at, value in enumerate(parts[1::2])]
+    deck += [".control", "ac lin 150 0.002 0.3", "meas ac passed min vdb(n3) from=0.002 to=0.14"]
+    deck += ["meas ac stopped find vdb(n3) at=0.25", ".endc", ".end\n"]
+    found = re.findall(r"^(passed|stopped)\s*=\s*(\S+)", run(["ngspice", "-b"], {}, "\n".join(deck)), re.M)
+    return {name: float(value) for name, value in found}

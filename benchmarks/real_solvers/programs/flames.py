@@ -1,4 +1,4 @@
-"""Hydrogen chemistry in Cantera. Ignition and blow-out are both cliffs."""
+"""Chemistry in Cantera. Ignition and blow-out are both cliffs."""
 
 from functools import cache
 
@@ -50,3 +50,18 @@ def combustor(u: Array, _: Generator) -> Outputs:
     except cantera.CanteraError:
         return None
     return {"temperature": reactor.T, "burnt": 1 - reactor.phase["H2"].Y[0] / fuel}
+
+
+@cache
+def _methane() -> cantera.Solution:
+    return cantera.Solution("gri30.yaml")
+
+
+def burner(u: Array, _: Generator) -> Outputs:
+    """A methane flame's exhaust at equilibrium: inlet temperature, pressure, richness, recycled gas and hydrogen."""
+    gas, hydrogen, recycled = _methane(), linear(u[4], 0, 0.6), linear(u[3], 0, 3)
+    air = {"O2": 1, "N2": 3.76 + 0.7 * recycled, "CO2": 0.1 * recycled, "H2O": 0.2 * recycled}
+    gas.TP = linear(u[0], 300, 900), geometric(u[1], 1e5, 3e6)
+    gas.set_equivalence_ratio(linear(u[2], 0.4, 1.3), {"CH4": 1 - hydrogen, "H2": hydrogen}, air)
+    gas.equilibrate("HP")
+    return {"temperature": gas.T, "nitric_oxide": 1e6 * gas["NO"].X[0], "monoxide": 1e6 * gas["CO"].X[0]}

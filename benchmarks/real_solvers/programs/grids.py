@@ -18,6 +18,10 @@ def fifty_seven_buses(u: Array, _: Generator) -> Outputs:
     return _solve(api.case57(), linear(u, 0.3, 2.6))
 
 
+def new_england(u: Array, _: Generator) -> Outputs:
+    return _solve(api.case39(), linear(u, 0.5, 1.9))
+
+
 def _solve(network: dict[str, Array], factors: Array) -> Outputs:
     """Each factor scales the loads of one block of buses."""
     for buses, factor in zip(np.array_split(network["bus"], len(factors)), factors, strict=True):

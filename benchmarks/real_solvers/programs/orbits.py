@@ -33,3 +33,19 @@ def comet(u: Array, _: Generator) -> Outputs:
     energy = system.energy()
     system.integrate(200.0)
     return {"drift": abs(system.energy() / energy - 1)}
+
+
+def binary(u: Array, random: Generator) -> Outputs:
+    """A planet that may escape from two stars, at random phases: their mass ratio and eccentricity, its distance."""
+    share, system = linear(u[0], 0.05, 0.5), rebound.Simulation()
+    phases = random.uniform(0, 2 * np.pi, 2)
+    system.add(m=1 - share)
+    system.add(m=share, a=1, e=linear(u[1], 0, 0.6), l=phases[0])
+    system.add(m=0, a=linear(u[2], 1.6, 4.5), l=phases[1])
+    system.move_to_com()
+    system.integrator, system.dt, system.exit_max_distance = "whfast", 0.15, 15
+    try:
+        system.integrate(2 * np.pi * 400)
+    except rebound.Escape:
+        return None
+    return {"eccentricity": system.orbits()[1].e}
