@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -117,12 +116,3 @@ def contenders(scores: Sequence[float], most: int) -> list[int]:
     """Which models are near enough to the best that a few more runs could give them weight."""
     ranked = np.argsort(np.negative(scores), kind="stable")[:most]
     return [int(at) for at in ranked if scores[at] > max(scores) - CONTENDING]
-
-
-def stacking_share(usual: Array, other: Array) -> float:
-    """The posterior mean of the weight of `other` in a mixture, from both models' log densities of held-out values.
-
-    The prior is uniform up to 0.9, since held-out scores of so few runs cannot rule the usual model out.
-    """
-    shares = np.linspace(0.01, 0.89, 45)[:, None]
-    return float(softmax(np.logaddexp(np.log1p(-shares) + usual, np.log(shares) + other).sum(axis=1)) @ shares[:, 0])

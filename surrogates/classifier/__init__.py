@@ -142,6 +142,11 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
         runs[self._used] = self.weights_ @ [model.held_out() for model in self.models_]
         return runs[self._places]
 
+    @property
+    def chance_weight(self) -> float:
+        """The weight of the hypotheses in which some crashes are left to chance."""
+        return float(self.weights_ @ [model.form.chance != "none" for model in self.models_])
+
     def warning_sign(self) -> FoundSign | None:
         """The sign that the weightiest hypothesis uses."""
         sign = self.leading.form.sign
@@ -164,13 +169,18 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
             begun = _Hypothesis(settings, form.fit(sample, None, steps))
             search.fits.append(begun.finished(_Hypothesis(settings, fit) for fit in search.fits).fit)
 
-        for chance in self._chances(outcomes):
-            add(LabelForm(Family(settings.kernels[0]), chance, log_odds=self._log_odds(chance)), 6)
+        first = Family(settings.kernels[0])
+        forms = [LabelForm(first, chance, log_odds=self._log_odds(chance)) for chance in self._chances(outcomes)]
+        for form in forms:
+            add(form, 6)
         best, plain = search.best, search.best.model.form
         search.try_shapes(best, 6)
-        add(replace(plain, islands=True), 4)
+        add(replace(plain, border="islands"), 4)
         if outcomes.crashes.any() and outcomes.successes.any():
             search.try_rotated(sample.rows, 15)
+            for form in forms:
+                add(replace(form, family=Family(settings.kernels[-1]), border="curved"), 6)
+            add(replace(forms[0], border="flat"), 10)
             # It is the rarer outcome that holds what labels say.
             rarer = min(sample.rows[sample.successes > 0], sample.rows[sample.crashes > 0], key=len)
             search.try_sparse(best, rarer, 25)
@@ -229,13 +239,13 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
 
     def _settle(self, hypotheses: list[_Hypothesis], outcomes: Outcomes) -> None:
         scores = self._scores(hypotheses)
-        self._hypotheses = [hypotheses[at] for at in contenders(scores, 4)]
+        self._hypotheses = [hypotheses[at] for at in contenders(scores, self.settings_.hypotheses)]
         plain = max((score for score, one in zip(scores, hypotheses, strict=True) if not one.rival), default=-np.inf)
         # A sign that has not yet won has no say, so that useless outputs change nothing.
         scores = [
             score if score >= plain or not one.rival else -np.inf for score, one in zip(scores, hypotheses, strict=True)
         ]
-        most = 4 if len(outcomes) <= self.settings_.search_points else 1
+        most = self.settings_.hypotheses if len(outcomes) <= self.settings_.search_points else 1
         kept, self.weights_ = weigh(np.multiply(self.settings_.tempering, scores).tolist(), most)
         self.models_ = [hypotheses[at].fit.model for at in kept]
         self._used = np.arange(len(outcomes))

@@ -77,8 +77,8 @@ class LabelForm:
     """With a sign, that of its margin."""
     chance: str = "none"
     """`none`, `border` for seeds that matter near the border, or `anywhere` for crashes that strike at random too."""
-    islands: bool = False
-    """Expect small features and no trend. One search cannot keep that possibility open beside a smooth one."""
+    border: str = "winding"
+    """The shape to expect, `flat`, `curved`, `winding` or `islands`. One search cannot keep them all open."""
     sign: Sign | None = None
     exact: bool = False
     """Whether the sign alone decides."""
@@ -107,20 +107,28 @@ def _prior(dimension: int, form: LabelForm, signed: bool) -> Prior:
     """Over the labels' own kernel, their noise, the flake and, with a sign, its kernel and nugget."""
     noise = {"none": (HARD_NOISE, 0.0), "border": (0.1, 1.2), "anywhere": (1e-4, 2.0)}[form.chance]
     luck = Prior.log_normal(noise, (0.05, 0.55) if form.chance == "anywhere" else OFF)
-    scales = Prior.length_scales(dimension, _LENGTH_SCALE, 0.5, 1.1)
     if not signed and form.family.kind is SparseKernel:
         return Prior.join(sparse_prior(dimension, 3.0, 1.0), luck)
     if not signed:
-        trend = Prior.trend(dimension, (0.1, 0.03, 0.003, 0.0003), 1.5, 1.5)
-        if form.islands:
-            scales, trend = Prior.length_scales(dimension, 0.45 * _LENGTH_SCALE, 0.3, 0.4), Prior.trend(dimension)
-        plain = Prior.join(scales, Prior.log_normal((1.0, 0.0), (1.0, 0.0)), trend, luck)
-        return form.family.with_rotation(dimension, plain)
+        return form.family.with_rotation(dimension, Prior.join(_border_prior(dimension, form.border), luck))
     if form.exact:
         offset = Prior.log_normal(*[(1.0, 0.0)] * dimension, OFF, (1.0, 0.0))
     else:
+        scales = Prior.length_scales(dimension, _LENGTH_SCALE, 0.5, 1.1)
         offset = Prior.join(scales, Prior.log_normal((0.5, 1.0), (2.0, 0.0)))
     return Prior.join(offset, Prior.trend(dimension), luck, margin_prior(dimension, form.family))
+
+
+def _border_prior(dimension: int, border: str) -> Prior:
+    """Over the length scales, the variances of the stationary part and of the constant, and the trend."""
+    scales, stationary, trend = {
+        "flat": ((0.6, 0.3, 0.5), (1e-4, 2.5), ((0.3, 1e-4, 1e-6, 1e-7), 1.5, 3.0)),
+        "curved": ((_LENGTH_SCALE, 0.3, 0.7), (0.03, 1.5), ((1.0, 0.1, 0.003, 0.0003), 1.0, 1.5)),
+        "winding": ((_LENGTH_SCALE, 0.5, 1.1), (1.0, 0.0), ((0.1, 0.03, 0.003, 0.0003), 1.5, 1.5)),
+        "islands": ((0.45 * _LENGTH_SCALE, 0.3, 0.4), (1.0, 0.0), ((), 0.0, 0.0)),
+    }[border]
+    variances = Prior.log_normal(stationary, (1.0, 0.0))
+    return Prior.join(Prior.length_scales(dimension, *scales), variances, Prior.trend(dimension, *trend))
 
 
 @cache

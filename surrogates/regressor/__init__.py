@@ -6,16 +6,15 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import digamma, logsumexp, polygamma
+from scipy.special import digamma, polygamma
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from shoalmap.surrogates.arrays import Array, chunks, distinct, means, spread
-from shoalmap.surrogates.averaging import KernelSearch, Surrogate, contenders, stacking_share, weigh
+from shoalmap.surrogates.averaging import KernelSearch, Surrogate, contenders, weigh
 from shoalmap.surrogates.kernels import MATERN
 from shoalmap.surrogates.kernels.families import Family
-from shoalmap.surrogates.kernels.network import Network
-from shoalmap.surrogates.regressor.network_model import NetworkFit, NetworkModel
+from shoalmap.surrogates.regressor.ensemble import Ensemble, held_out_scores
 from shoalmap.surrogates.regressor.value_model import ValueForm, ValueModel, Values
 from shoalmap.surrogates.search import MapFit
 from shoalmap.surrogates.settings import RegressorSettings
@@ -61,7 +60,7 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         search.try_sparse(first[0], sample.rows, 50)
         self._settle(search.shortlist(), values)
         self.networks_ = self._train_networks(sample)
-        self._add_networks()
+        self.models_, self.weights_ = self.networks_.joined(self.models_, self.weights_)
         return self
 
     def updated(self, X: Any, y: Any) -> Self:
@@ -78,10 +77,8 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
             steps = [4, *[4 * (len(values) < 40)] * len(fits)]
             fits = [fit.refit(values, steps[at]) for at, fit in enumerate(fits)]
         new._settle(fits, values)
-        new.networks_ = [fit for fit in self.networks_ if np.isfinite(fit.like.warp(values.means)).all()]
-        if len(values) <= self.settings_.search_points:
-            new.networks_ = [fit.trained(values, 5) for fit in new.networks_]
-        new._add_networks()
+        new.networks_ = self.networks_.updated(values, 7 * (len(values) <= self.settings_.search_points))
+        new.models_, new.weights_ = new.networks_.joined(new.models_, new.weights_)
         return new
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -161,29 +158,17 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         self._unused = ~np.isin(np.arange(len(values)), used)
         self.models_ = [fits[at].model.for_prediction(values.take(used), fits[at].occam_cost) for at in kept]
 
-    def _train_networks(self, sample: Values) -> list[NetworkFit]:
-        """None without a limit to focus on, with few runs, or if the first network deserves no weight."""
-        settings, dimension, fits = self.settings_, sample.rows.shape[1], []
-        enough = max(settings.network_points[0], settings.network_points_per_input * dimension)
-        if len(self.levels) and enough <= len(self.points_) <= settings.network_points[1] and np.ptp(sample.means):
-            for seed in range(settings.networks):
-                network = Network.random(dimension, np.random.default_rng(seed))
-                fits.append(NetworkFit(self.fits_[0].model, np.array(self.levels, float), network).trained(sample, 40))
-                if not seed and self._share_of([NetworkModel(fits[0], self.leading.data)]) < settings.least_share:
-                    return []
-        return fits
-
-    def _add_networks(self) -> None:
-        networks = [NetworkModel(fit, self.leading.data) for fit in self.networks_]
-        if networks and (share := self._share_of(networks)) >= self.settings_.least_share:
-            self.models_ = [*self.models_, *networks]
-            self.weights_ = np.append((1 - share) * self.weights_, np.full(len(networks), share / len(networks)))
-
-    def _share_of(self, networks: Sequence[NetworkModel]) -> float:
-        """By stacking. A process's hyperparameters saw its held-out values, so it is docked their Occam cost."""
-        processes = logsumexp([one.held_out_log_densities() for one in self.models_], 0, self.weights_[:, None])
-        own = logsumexp([one.held_out_log_densities() for one in networks], 0, 1 / len(networks))
-        return stacking_share(processes - self.fits_[0].occam_cost / len(self.fits_[0].model.data), own)
+    def _train_networks(self, sample: Values) -> Ensemble:
+        """None without a limit to focus on, or with too few runs or too many."""
+        settings, levels = self.settings_, np.array(self.levels, float)
+        fewest, most = settings.network_points
+        enough = max(fewest, settings.network_points_per_input * sample.rows.shape[1])
+        if not (len(levels) and enough <= len(self.points_) <= most and np.ptp(sample.means)):
+            return Ensemble()
+        best = self.fits_[0]
+        scores = held_out_scores(self.models_, self.weights_, levels, settings)[spread(len(self.points_), len(sample))]
+        # The processes' hyperparameters saw the values that were left out, so they are docked their Occam cost.
+        return Ensemble.trained(best.model, levels, scores - best.occam_cost / len(sample), sample, settings)
 
 
 def _score(fit: MapFit[ValueModel]) -> float:

@@ -4,7 +4,8 @@ The weights are searched by Levenberg-Marquardt, in the space of the runs. Linea
 Gaussian process too (Laplace's approximation), so it is conditioned and looked ahead on like any other.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -16,62 +17,114 @@ from shoalmap.surrogates.kernels.network import Linearised, Network, NetworkKern
 from shoalmap.surrogates.posterior import Posterior, Term
 from shoalmap.surrogates.regressor.value_model import ValueModel, Values
 
+DESIGNS = [
+    (widths, rounding, slack)
+    for rounding, (widths, slack) in product(
+        (0.2, 0.5), (((12, 12, 12), 0.4), ((18, 18), 1.0), ((12, 12, 12), 1.0), ((18, 18), 0.4))
+    )
+]
+"""The layers, `Network.rounding` and `NetworkFit.far_slack`. Networks that differ in these make different mistakes."""
 LENGTH_SCALE = 0.4
 """Of the residual process, in two dimensions. It grows with the cube's diagonal."""
 ROUGHNESS = 0.01
 """The share of the residual that is independent from run to run."""
-FAR_SLACK = 0.4
-"""A value may be missed by this many residual deviations more, for each of its own that it lies from a limit."""
-RETUNE_EVERY = 5
+FREEDOM = 2.0
+"""That part follows Student's t with these degrees of freedom, so that an outlier does not bend the network."""
+LINEAR_SHARE = 0.4
+"""The share of a linearised network's variance that is kept. A tangent overshoots, most of all beside a cliff."""
+FIRST_NUGGET = 1e-4
+RETUNE_EVERY = 4
 
 
 @dataclass(frozen=True)
 class NetworkFit:
-    """A network for the warped, standardised values of the Gaussian process `like`, whose noise it shares."""
+    """A network for the warped, standardised values of the Gaussian process `like`."""
 
     like: ValueModel
     levels: Array
     network: Network
+    far_slack: float
+    """A value may be missed by this many residual deviations more, for each of its own that it lies from a limit."""
+    nugget: float
+    """Its own, since what a process takes for noise is often a cliff that the process cannot follow."""
     residual_variance: float = 0.05
+    outlying: dict[bytes, float] = field(default_factory=dict)
+    """For each row that it was trained on, the factor on that value's own variance."""
+
+    @classmethod
+    def untrained(cls, like: ValueModel, levels: Array, index: int) -> Self:
+        widths, rounding, far_slack = DESIGNS[index % len(DESIGNS)]
+        network = Network.random(like.data.rows.shape[1], widths, rounding, np.random.default_rng(index))
+        return cls(like, levels, network, far_slack, min(like.nugget, FIRST_NUGGET))
 
     def trained(self, values: Values, steps: int) -> Self:
         inputs, targets = self.inputs(values.rows), self.like.to_latent(values.means)
-        shape = self.kernel(1.0).residual(self.like.features(values.rows)) + np.diag(self.slack(values))
-        noise = np.diag(self.like.noise_of(values))
-        at, variance, damping = self.network.at(inputs), self.residual_variance, 3.0
+        smooth = self.kernel(1.0).residual(self.like.features(values.rows))
+        fit, at, damping = self, self.network.at(inputs), 3.0
+        errors = fit._errors(values, smooth)
         for step in range(steps):
             if step % RETUNE_EVERY == RETUNE_EVERY - 1:
-                network, variance = _retune(at, targets, variance, shape, noise)
-                at = network.at(inputs)
-            at, damping = _descend(at, inputs, targets, variance * shape + noise, damping)
-        return replace(self, network=at.network, residual_variance=variance)
+                fit = fit._retuned(at, values, smooth)
+                at, errors = fit.network.at(inputs), fit._errors(values, smooth)
+            at, damping = _descend(at, inputs, targets, errors, damping)
+        return replace(fit, network=at.network)
 
     def inputs(self, rows: Array) -> Array:
         """With unit variance, and on a log scale if `like` has them so."""
         return self.like.features(rows)[:, 1 : 1 + rows.shape[1]]
 
-    def kernel(self, variance: float) -> NetworkKernel:
+    def kernel(self, variance: float, weight_variance: float = 1.0) -> NetworkKernel:
         dimension = len(self.network.relevance)
-        return NetworkKernel(MATERN, np.full(dimension, LENGTH_SCALE * np.sqrt(dimension / 2)), variance, np.empty(0))
+        scales = np.full(dimension, LENGTH_SCALE * np.sqrt(dimension / 2))
+        return NetworkKernel(MATERN, scales, variance, np.empty(0), self.network.widths, weight_variance)
 
     def slack(self, values: Values) -> Array:
-        """Each value's own variance, as a share of the residual's. It keeps far values from bending the border."""
+        """Each value's own variance, as a share of the residual's."""
+        return self._usual_slack(values) * [self.outlying.get(row.tobytes(), 1.0) for row in values.rows]
+
+    def _usual_slack(self, values: Values) -> Array:
+        """It grows away from the limits, which keeps far values from bending the border."""
         distances = np.abs(self.like.to_latent(values.means)[:, None] - self.like.to_latent(self.levels))
-        return ROUGHNESS + (FAR_SLACK * distances.min(axis=1)) ** 2
+        return ROUGHNESS + (self.far_slack * distances.min(axis=1)) ** 2
+
+    def _errors(self, values: Values, smooth: Array) -> Array:
+        """The covariance of what the network misses. `smooth` is the residual process's correlation."""
+        noise = self.like.noise_of(values, self.nugget)
+        return self.residual_variance * smooth + np.diag(self.residual_variance * self.slack(values) + noise)
+
+    def _retuned(self, at: Linearised, values: Values, smooth: Array) -> Self:
+        """MacKay's fixed-point step toward the variances, and the inputs' relevance, of greatest evidence."""
+        errors, slack, variance = self._errors(values, smooth), self.slack(values), self.residual_variance
+        inverse = np.linalg.inv(at.covariance + errors)
+        pulled = np.linalg.solve(errors, self.like.to_latent(values.means) - at.values)
+
+        def change(shape: Array) -> float:
+            return float(np.clip(pulled @ shape @ pulled / np.vdot(inverse, shape), 0.2, 5.0))
+
+        # The expected square of each value's own part of the residual, over the residual's variance.
+        missed = variance * (slack * pulled) ** 2 + slack * np.clip(1 - variance * slack * inverse.diagonal(), 0, 1)
+        factors = (FREEDOM + missed / self._usual_slack(values)) / (FREEDOM + 1)
+        return replace(
+            self,
+            network=_reweighted(at, inverse),
+            residual_variance=float(np.clip(variance * change(smooth + np.diag(slack)), 1e-7, 1.0)),
+            nugget=min(self.nugget * change(np.diag(1 / values.counts)), self.like.nugget),
+            outlying={row.tobytes(): factor for row, factor in zip(values.rows, factors, strict=True)},
+        )
 
 
 class NetworkModel(ValueModel):
     """A fitted network, linearised and conditioned on `values`."""
 
     def __init__(self, fit: NetworkFit, values: Values) -> None:
-        like, variance = fit.like, fit.residual_variance
+        like, variance = fit.like, LINEAR_SHARE * fit.residual_variance
         self.form, self.data, self.warp, self._fit = like.form, values, like.warp, fit
-        self._centre, self._scale, self.nugget = like._centre, like._scale, like.nugget
+        self._centre, self._scale, self.nugget = like._centre, like._scale, fit.nugget
         self.misfit = ROUGHNESS * variance
         features = self.features(values.rows)
         targets = self.to_latent(values.means) - self.prior_mean(features)
-        precisions = 1 / (like.noise_of(values) + variance * fit.slack(values))
-        self.posterior = Posterior([Term(fit.kernel(variance))], features, targets, precisions)
+        precisions = 1 / (like.noise_of(values, fit.nugget) + variance * fit.slack(values))
+        self.posterior = Posterior([Term(fit.kernel(variance, LINEAR_SHARE))], features, targets, precisions)
 
     def features(self, rows: Array) -> Array:
         inputs = self._fit.inputs(rows)
@@ -102,15 +155,11 @@ def _descend(at: Linearised, inputs: Array, targets: Array, errors: Array, dampi
     return at, damping
 
 
-def _retune(at: Linearised, targets: Array, variance: float, shape: Array, noise: Array) -> tuple[Network, float]:
-    """MacKay's fixed-point step toward the inputs' relevance and the residual variance of greatest evidence."""
-    inverse = np.linalg.inv(at.covariance + variance * shape + noise)
-    pulled = np.linalg.solve(variance * shape + noise, targets - at.values)
-    wanted = variance * (pulled @ shape @ pulled) / np.vdot(inverse, shape)
+def _reweighted(at: Linearised, inverse: Array) -> Network:
+    """The same function, with each input's relevance moved to fit its weights. `inverse` is that of K + noise."""
     first, *rest = at.network.weights
     fed, relevance = at.fed[0][:, :-1], at.network.relevance
     determined = np.einsum("ij,ij->j", fed, (inverse * (at.pulls[0] @ at.pulls[0].T)) @ fed)
     # One imagined weight of the prior's size keeps an input from being switched off for good.
     change = np.sqrt((np.square(first[:-1]).sum(axis=1) + relevance**-2) / (np.maximum(determined, 0) + 1))
-    network = Network([first / np.append(change, 1)[:, None], *rest], relevance * change)
-    return network, float(np.clip(wanted, max(variance / 5, 1e-7), 1.0))
+    return replace(at.network, weights=[first / np.append(change, 1)[:, None], *rest], relevance=relevance * change)

@@ -136,18 +136,15 @@ class ValueModel:
         mean, variance = self.posterior.held_out()
         return mean + self.prior_mean(self.posterior.features), variance
 
-    def held_out_log_densities(self) -> Array:
-        """Of each point's value in its own units, given the other points."""
-        mean, variance = self.held_out()
-        misfit = (self.to_latent(self.data.means) - mean) ** 2 / variance
-        return np.log(self.warp.slope(self.data.means) / self._scale) - 0.5 * (misfit + np.log(2 * np.pi * variance))
-
-    def noise_of(self, values: Values) -> Array:
-        """The latent variance of each mean."""
-        return (self.nugget + (values.deviations * self.warp.slope(values.means) / self._scale) ** 2) / values.counts
+    def noise_of(self, values: Values, nugget: float) -> Array:
+        """The latent variance of each mean, with this nugget."""
+        return (nugget + (values.deviations * self.latent_slope(values.means)) ** 2) / values.counts
 
     def to_latent(self, values: Array) -> Array:
         return (self.warp(values) - self._centre) / self._scale
+
+    def latent_slope(self, values: Array) -> Array:
+        return self.warp.slope(values) / self._scale
 
     def to_output(self, mean: Array, sd: Array) -> tuple[Array, Array]:
         """The median and half the central 68% range in the output's units. Under a log, moments would run away."""
@@ -156,7 +153,7 @@ class ValueModel:
 
     def run_noise(self, latent: Latent, deviations: Array) -> Array:
         """The latent variance of one more run, given the deviation that replicates show in the output's units."""
-        slope = self.warp.slope(self.to_output(latent.mean, latent.sd)[0]) / self._scale if deviations.any() else 0.0
+        slope = self.latent_slope(self.to_output(latent.mean, latent.sd)[0]) if deviations.any() else 0.0
         return self.nugget + (deviations * slope) ** 2
 
     def _standardise(self, warp: Warp) -> tuple[float, float, Array, Array, float]:

@@ -32,7 +32,7 @@ def networks_of(model):
 
 def test_the_kernel_is_the_inner_product_of_the_gradients():
     inputs = uniform(7) - 0.5
-    network = replace(Network.random(3, np.random.default_rng(0)), relevance=np.array([0.5, 1.0, 3.0]))
+    network = replace(Network.random(3, (9, 6), 0.3, np.random.default_rng(0)), relevance=np.array([0.5, 1.0, 3.0]))
     at, gradients = network.at(inputs), []
     for layer in network.weights:
         for place in np.ndindex(layer.shape):
@@ -40,7 +40,7 @@ def test_the_kernel_is_the_inner_product_of_the_gradients():
             gradients.append((network.at(inputs).values - at.values) / 1e-7)
             layer[place] -= 1e-7
     gradients, features = np.array(gradients), at.features(inputs)
-    kernel = NetworkKernel(MATERN, np.ones(3), 0.0, np.empty(0))
+    kernel = NetworkKernel(MATERN, np.ones(3), 0.0, np.empty(0), network.widths, 1.0)
     np.testing.assert_allclose(kernel(features, features[:4]), gradients.T @ gradients[:, :4], rtol=1e-4)
     np.testing.assert_allclose(kernel.diagonal(features), np.square(gradients).sum(axis=0), rtol=1e-4)
     weights = np.concatenate([layer.ravel() for layer in network.weights])
@@ -52,7 +52,7 @@ def test_a_limit_beside_a_cliff_or_kinks_is_mapped_better_with_networks(function
     new, scores = uniform(4000, 9), np.zeros(2)
     level = np.quantile(function(new), 0.6)
     for rows in (uniform(70, seed) for seed in range(2)):
-        for at, count in enumerate((4, 0)):
+        for at, count in enumerate((8, 0)):
             model = GPRegressor(levels=[level], settings=RegressorSettings(networks=count)).fit(rows, function(rows))
             scores[at] += np.mean((model.probability_within(new, -np.inf, level) - (function(new) <= level)) ** 2)
     assert scores[0] < 0.8 * scores[1]
@@ -83,3 +83,26 @@ def test_an_output_that_collapses_toward_zero_is_not_logged():
     model = GPRegressor(levels=[0.9]).fit(rows, burnt(rows))
     assert all(one.warp.kind != "log" for one in model.models_)
     assert np.mean((model.probability_within(new, 0.9, np.inf) > 0.5) != (burnt(new) >= 0.9)) < 0.1
+
+
+def test_networks_do_not_chase_noise():
+    def smooth(rows):
+        return np.sin(3 * rows[:, 0]) + rows[:, 1] * rows[:, 2]
+
+    new, errors = uniform(2000, 9), np.zeros(2)
+    for seed in range(2):
+        rows = uniform(100, seed)
+        values = smooth(rows) + 0.3 * np.random.default_rng(seed).standard_normal(100)
+        for at, count in enumerate((8, 0)):
+            model = GPRegressor(levels=[0.9], settings=RegressorSettings(networks=count)).fit(rows, values)
+            errors[at] += np.mean((model.probability_within(new, 0.9, np.inf) > 0.5) != (smooth(new) > 0.9))
+    assert errors[0] < 1.3 * errors[1]
+
+
+def test_outliers_beside_a_limit_do_not_bend_the_networks():
+    rows, new = uniform(80), uniform(4000, 9)
+    level, values = np.median(kinks(new)), kinks(rows)
+    wild = np.argsort(np.abs(np.abs(values - level) - 0.15))[:4]
+    values[wild] = 2 * level - values[wild]
+    model = GPRegressor(levels=[level]).fit(rows, values)
+    assert np.mean((model.probability_within(new, -np.inf, level) > 0.5) != (kinks(new) < level)) < 0.03

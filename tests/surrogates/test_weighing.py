@@ -7,9 +7,9 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from shoalmap.surrogates.averaging import stacking_share
 from shoalmap.surrogates.kernels import MATERN, expand
 from shoalmap.surrogates.kernels.families import Family
+from shoalmap.surrogates.regressor.ensemble import stacking_share
 from shoalmap.surrogates.regressor.value_model import ValueForm, ValueModel, Values
 from shoalmap.surrogates.search import Prior, fit_map
 from shoalmap.surrogates.warps import Warp
