@@ -13,7 +13,6 @@ from scipy.spatial import KDTree
 from shoalmap.acquisitions.crash_odds import CrashOdds
 from shoalmap.acquisitions.forecasts import Forecasts
 from shoalmap.acquisitions.models import Models
-from shoalmap.acquisitions.outputs import narrowed
 from shoalmap.surrogates.arrays import Array, Mask, chunks
 
 SAME_POINT = 1e-5
@@ -96,12 +95,13 @@ class Calibration:
             return None
         held_out, later = self._models.classifier.held_out(), self.forecasts.runs
         explained = ~ran & (held_out < EXPLAINED)
-        odds = CrashOdds.before_evidence(settings).after(held_out, ran, explained, settings.held_out_worth)
+        odds = CrashOdds.before_evidence(settings, self._models.classifier.chance_weight)
+        odds = odds.after(held_out, ran, explained, settings.held_out_worth)
         return odds.after(self.forecasts.p_runs, ran[later], explained[later], settings.forecast_worth)
 
     @cached_property
     def limit_widening(self) -> float:
-        """The earlier map's error, as today's map judges it, over what it claimed. Below 1, it was too timid.
+        """The factor on the limits' doubt. It grows if today's map finds the earlier one further out than it claimed.
 
         Later runs crowd along the border, so their own misses say little of the volume misjudged. Today's map spreads
         what they showed over the space.
@@ -111,21 +111,14 @@ class Calibration:
             return settings.unchecked_widening
         rows = self._sample()
         runs = models.success(rows)[0]
-        before, now = (
-            np.hstack([self._limits(one, part) for part in chunks(rows)]) for one in (self.forecasts.earlier, models)
+        then, today = (
+            np.concatenate([self._within_limits(one, part) for part in chunks(rows)])
+            for one in (self.forecasts.earlier, models)
         )
-
-        def excess(factor: float) -> float:
-            then, today = (narrowed(each, factor).prod(axis=0) for each in (before, now))
-            found, claimed = runs @ np.where(then > 0.5, 1 - today, today), runs @ np.minimum(then, 1 - then)
-            # The added rows keep a handful of doubtful ones from deciding it.
-            return float((found + 3) / (claimed + 3))
-
-        if (ratio := excess(1.0)) >= 1:
-            return min(ratio, settings.most_widening)
-        # A timid map of today finds fault where there is none, so both are narrowed until they agree.
-        factors = np.geomspace(1, 1 / settings.most_widening, 12)
-        return float(next((factor for factor in factors if excess(factor) >= 1), factors[-1]))
+        found, claimed = runs @ np.where(then > 0.5, 1 - today, today), runs @ np.minimum(then, 1 - then)
+        # The added rows keep a handful of doubtful ones from deciding it.
+        excess = float((found + 3) / (claimed + 3)) / settings.usual_excess
+        return min(settings.usual_widening * max(excess, 1.0), settings.most_widening)
 
     def output_widening(self, name: str) -> float:
         """The factor on an output's deviation that would have put 95% of later values within two."""
@@ -149,7 +142,7 @@ class Calibration:
         if not models.data.ran.any():
             return np.array([p_runs, p_feasible * 0.5 ** len(models.problem.limits), np.zeros(len(rows))])
         widening = max(self.limit_widening, least_widening)
-        cautious = self._settings.safety * max(widening, np.sqrt(widening))
+        cautious = self._settings.safety * widening
         for name, bounds in models.bounds.items():
             posterior = models.output_at(name, rows)
             p_feasible = p_feasible * posterior.within(*bounds, widening, self._noise(models, name))
@@ -164,11 +157,12 @@ class Calibration:
             chance *= models.output_at(name, rows).within_if_known(*bounds, models.typical_noise(name))
         return chance
 
-    def _limits(self, models: Models, rows: Array) -> Array:
-        """A row of chances for each limit, as `models` have them."""
-        limits = self._models.bounds.items()
-        each = [models.output_at(name, rows).within(*bounds, 1.0, self._noise(models, name)) for name, bounds in limits]
-        return np.array(each)
+    def _within_limits(self, models: Models, rows: Array) -> Array:
+        """The chance that every limit is met, as `models` have it with the usual widening."""
+        chance, widening = np.ones(len(rows)), self._settings.usual_widening
+        for name, bounds in self._models.bounds.items():
+            chance *= models.output_at(name, rows).within(*bounds, widening, self._noise(models, name))
+        return chance
 
     @cached_property
     def _failed_points(self) -> tuple[Array, Array, Array]:

@@ -5,6 +5,7 @@ heavy tails, and a rate of stray crashes that strike anywhere. The curves are we
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Self
 
@@ -29,13 +30,15 @@ class CrashOdds:
     settings: CalibrationSettings
 
     @classmethod
-    def before_evidence(cls, settings: CalibrationSettings) -> Self:
+    def before_evidence(cls, settings: CalibrationSettings, chance_weight: float) -> Self:
+        """Heavy tails are likelier, the more weight the crash model itself gives to chance."""
         scale, heavy, stray = np.array(list(product(SCALES, (False, True), (0.0, *STRAY_RATES)))).T
         scores = SCORES / scale[:, None]
         curves = np.where(heavy[:, None], stdtr(1, scores), ndtr(scores))
         curves = (curves - curves[:, :1]) / (curves[:, -1:] - curves[:, :1])
         weights = np.exp(-0.5 * (np.log(scale) / settings.scale_spread) ** 2)
-        weights *= np.where(heavy, settings.heavy_tails, 1 - settings.heavy_tails)
+        heavy_tails = np.interp(chance_weight, (0.0, 0.5), settings.heavy_tails)
+        weights *= np.where(heavy, heavy_tails, 1 - heavy_tails)
         weights *= np.where(stray, settings.strays / len(STRAY_RATES), 1 - settings.strays)
         return cls(curves, stray, weights / weights.sum(), settings)
 
@@ -55,18 +58,20 @@ class CrashOdds:
         return float(self.weights @ self.strays)
 
     def expected(self, chance: Array, *, of_a_run: bool) -> Array:
-        """Stray crashes fell single runs, but are too few to make a point unreliable."""
-        return _along(self.weights @ (self._run_curves if of_a_run else self.curves), chance)
+        """By the median curve. The mean would let an unlikely, gloomy one multiply the error of a sharp border."""
+        return _along(self._quantiles[of_a_run][1], chance)
 
     def at_least(self, chance: Array, *, of_a_run: bool) -> Array:
         """A rate that all but the gloomiest curves reach."""
-        curves = self._run_curves if of_a_run else self.curves
-        lowest = np.quantile(curves, self.settings.gloom, axis=0, weights=self.weights, method="inverted_cdf")
-        return _along(lowest, chance)
+        return _along(self._quantiles[of_a_run][0], chance)
 
-    @property
-    def _run_curves(self) -> Array:
-        return self.curves * (1 - self.strays[:, None])
+    @cached_property
+    def _quantiles(self) -> list[Array]:
+        """Without stray crashes, then with them. They fell single runs, but are too few to make a point unreliable."""
+        return [
+            np.quantile(curves, [self.settings.gloom, 0.5], axis=0, weights=self.weights, method="inverted_cdf")
+            for curves in (self.curves, self.curves * (1 - self.strays[:, None]))
+        ]
 
 
 def _along(curve: Array, chance: Array) -> Array:

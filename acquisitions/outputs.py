@@ -33,7 +33,7 @@ class OutputPosterior:
             return chance
         known = self.within_if_known(lower, upper, noise)
         luck = np.minimum(np.minimum(known, 1 - known), np.minimum(chance, 1 - chance))
-        return np.clip(narrowed(chance, widening), luck, 1 - luck)
+        return np.clip(ndtr(ndtri(chance) / widening), luck, 1 - luck)
 
     def within_if_known(self, lower: float, upper: float, noise: float) -> Array:
         """The same if the mean were known exactly, so that only noise is left."""
@@ -46,10 +46,6 @@ class OutputPosterior:
             for model, (mean, sd, of_a_run) in zip(self._regressor.models_, self._moments, strict=True)
         ]
         return ndtr(scores)
-
-
-def narrowed(chance: Array, factor: float) -> Array:
-    return ndtr(ndtri(chance) / factor)
 
 
 def without_doubt(chances: Array, weights: Array) -> Array:

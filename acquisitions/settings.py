@@ -14,6 +14,12 @@ class LookAheadSettings:
     refinements: tuple[float, ...] = (0.12, 0.04)  # The size of the random steps in each round of local search.
     refined: int = 40  # Steps in each round.
     audit_every: int = 3  # When the models are suspiciously sure, one point in this many looks for a lost island.
+    inside_audits: float = 14.0  # After n runs, this times log(1 + n / inside_fade) have looked for scattered crashes.
+    inside_fade: float = 70.0  # So they are one run in seven at first, and one in twenty-five after 300 runs.
+    inside_error: float = 0.1  # A map that admits a larger error has no claim to test.
+    inside_sure: float = 0.9  # They go where success is at least this likely...
+    inside_depth: float = 0.12  # ...and in this share of it that is nearest the border, where scatter is densest.
+    proven_chance: float = 0.8  # They end once the hypotheses with chance have this weight.
 
 
 @dataclass(frozen=True)
@@ -75,9 +81,11 @@ class CalibrationSettings:
     earlier_share: float = 0.6  # Models of up to this share of the runs are tested on the rest.
     safety: float = 1.2  # A safe point holds even if the widened deviations of outputs are this many times larger.
     unchecked_widening: float = 1.3  # Of outputs' deviations, until there are runs to test them on.
+    usual_widening: float = 0.75  # After that. An average of hypotheses is better than the doubt between them suggests.
+    usual_excess: float = 1.4  # A sound map can seem this many times further out than it claimed, by luck.
     most_widening: float = 3.0  # A map that was further out had missed a whole feature, which today's has found.
     scale_spread: float = 0.2  # The prior deviation of the log of the crash model's scale.
-    heavy_tails: float = 0.25  # The prior probability that its sure calls fail far more often than it says.
+    heavy_tails: tuple[float, float] = (0.02, 0.4)  # The least and most prior chance that its sure calls often fail.
     strays: float = 0.05  # And that it has missed crashes that strike anywhere.
     forecast_worth: float = 0.5  # Runs of one batch lie close together, so their surprises are not independent.
     held_out_worth: float = 0.15  # Leaving a point out flatters: its neighbours were chosen because of it.

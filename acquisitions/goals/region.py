@@ -62,9 +62,8 @@ class RegionGoal(Goal):
         if (error := self.estimated_error()) is None:
             return self._without_a_border()
         target, floor = self.problem.stop_at_error, self._floor
-        size = "as large as" if error >= 1 else f"{percent(error)} of"
-        word = "feasible" if self.problem.limits else "safe"
-        reason = f"The volume that fresh runs should show to be misjudged is {size} the {word} volume."
+        wrong = "100 or more" if error >= 1 else f"about {round(100 * error, 2):.2g}"
+        reason = f"For every 100 feasible designs, the map is expected to put {wrong} on the wrong side of its border."
         if floor >= NOTABLE * error or self._out_of_reach:
             reason += f" Chance accounts for an error of about {percent(floor)}, which no further runs can remove."
         if self._out_of_reach:

@@ -47,6 +47,28 @@ class AuditedLookAhead(LookAhead):
     criterion = "look_ahead"
 
     def audits(self, request: Request, count: int) -> Array:
+        return np.vstack([self._inside(request, count), self._outside(request, count)])[:count]
+
+    def _inside(self, request: Request, count: int) -> Array:
+        """Some points a little inside a crash border that may or may not be sharp.
+
+        On the border itself, scattered crashes look just like a sharp border. Here they are a surprise. A study with
+        limits needs none, since its runs along the limits do the same job.
+        """
+        settings, taken, problem = self.settings.look_ahead, request.taken, self.problem
+        made = np.array([len(taken), len(taken) + count])
+        due = np.ptp((settings.inside_audits * np.log1p(made / settings.inside_fade)).astype(int))
+        if not due or problem.limits or problem.replicates > 1 or request.data.ran.all():
+            return taken[:0]
+        classifier, nodes = request.models.classifier, request.goal.nodes
+        if not 0 < classifier.chance_weight < settings.proven_chance or nodes.error > settings.inside_error:
+            return taken[:0]
+        sure = nodes.uniform[:1024][nodes.probability[:1024] > settings.inside_sure]
+        latent = classifier.leading.at(sure)
+        shallow = np.argsort(latent.mean / latent.sd)[: int(settings.inside_depth * len(sure))]
+        return request.random.permutation(sure[shallow])[:due]
+
+    def _outside(self, request: Request, count: int) -> Array:
         """Some points in gaps of the infeasible region, when the models are sure of it so early that it is suspect.
 
         Without them, a lost island stays lost while the known border is polished. A warning sign is always suspect,

@@ -97,7 +97,7 @@ def test_a_timid_model_is_narrowed_but_not_past_its_noise():
 @pytest.mark.parametrize("rate", [1, 0.88])
 def test_the_odds_of_a_sure_success_follow_the_outcomes(rate):
     ran, sure = np.arange(300) < 300 * rate, np.full(300, 1 - 1e-9)
-    odds = CrashOdds.before_evidence(CalibrationSettings()).after(sure, ran, np.zeros(300, bool), 1)
+    odds = CrashOdds.before_evidence(CalibrationSettings(), 0.0).after(sure, ran, np.zeros(300, bool), 1)
     assert odds.expected(sure[:1], of_a_run=True) == pytest.approx(rate, abs=0.01)
     assert (odds.at_least(sure[:1], of_a_run=True) > 0.95) == (rate == 1)
 
@@ -199,3 +199,29 @@ def test_a_validation_is_unbiased_and_its_intervals_hold(size):
     assert np.mean([score.get("too_sure", False) for score in scores]) > 0.9
     with pytest.raises(StudyError, match="at least 4"):
         learner.goal.plan_validation(3, np.random.default_rng(0))
+
+
+def test_runs_inside_a_seemingly_sharp_border_show_up_scattered_crashes():
+    def simulate(x, y):
+        depth = 1.3 - x - y
+        return None if depth < 0 or np.sin(1e4 * x * y) > 1 - 0.6 * np.exp(-depth / 0.25) else {}
+
+    learner = Learner(inputs=SQUARE)
+    while len(learner.history) < 100:
+        for point in learner.ask(8):
+            learner.tell(point, simulate(**point))
+    met = ran_and_met(learner, simulate, FRESH.to_dict("records")).met
+    error = (learner.predict(FRESH).feasible != met).sum() / met.sum()
+    assert error / 2.5 < learner.estimated_error() < 2 * error
+
+
+def test_a_flat_crash_border_is_learned_as_one_and_has_safe_points():
+    inputs = dict.fromkeys("abcd", UNIT)
+    learner, fresh = Learner(inputs=inputs), pd.DataFrame(np.random.default_rng(0).random((4000, 4)), columns=[*inputs])
+    while len(learner.history) < 80:
+        for point in learner.ask(4):
+            learner.tell(point, {} if point["a"] + 0.4 * point["b"] < 0.9 else None)
+    table, met = learner.predict(fresh, 0.95), fresh.a + 0.4 * fresh.b < 0.9
+    assert learner.goal.models.classifier.leading.form.border == "flat"
+    assert (table.feasible != met).mean() < 0.01
+    assert table.safe[met].mean() > 0.8 and not table.safe[~met].any()
