@@ -95,7 +95,7 @@ class NetworkFit:
     def _retuned(self, at: Linearised, values: Values, smooth: Array) -> Self:
         """MacKay's fixed-point step toward the variances, and the inputs' relevance, of greatest evidence."""
         errors, slack, variance = self._errors(values, smooth), self.slack(values), self.residual_variance
-        inverse = np.linalg.inv(at.covariance + errors)
+        inverse = np.asarray(np.linalg.inv(at.covariance + errors), float)
         pulled = np.linalg.solve(errors, self.like.to_latent(values.means) - at.values)
 
         def change(shape: Array) -> float:
