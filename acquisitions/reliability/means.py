@@ -17,6 +17,7 @@ from shoalmap.surrogates.posterior import Latent
 
 _SAMPLE, _NODES = 4096, 512
 _NOISE_SCORES, _NOISE_WEIGHTS = roots_hermitenorm(5)
+_SKEW_PRIOR = 0.5  # The deviation of `_skew` about 1, before any run is seen.
 
 
 def plain_scores(models: Models, count: int) -> Array:
@@ -31,7 +32,9 @@ def mean_over_seeds(models: Models, name: str, rows: Array) -> Array:
     regressor, pieces = models.regressor(name), []
     for part in chunks(rows):
         pairs = [(model, model.at(part)) for model in regressor.models_]
-        means = np.array([_unwarped(model, at.mean, _noise(models, name, model, at, part)) for model, at in pairs])
+        means = np.array(
+            [_unwarped(model, at.mean, _noise(models, name, model, at, part), _skew(model)[0]) for model, at in pairs]
+        )
         sds = np.array([model.to_output(at.mean, at.sd)[1] for model, at in pairs])
         mean = regressor.weights_ @ means
         pieces.append([mean, np.hypot.reduce(np.sqrt(regressor.weights_)[:, None] * np.hypot(sds, means - mean))])
@@ -70,8 +73,10 @@ class Average:
         for model, paths in zip(regressor.models_, allot(regressor.weights_, random), strict=True):
             latent = model.at(nodes)
             drawn = latent.mean + deviations(model, latent, len(paths), random)
-            factor = np.exp(self.modes.noise_doubt(self.name, model) * random.standard_normal((len(paths), 1)))
-            outputs[paths] = _unwarped(model, drawn, factor * _noise(models, self.name, model, latent, nodes))
+            (skew, skew_doubt), errors = _skew(model), random.standard_normal((2, len(paths), 1))
+            noise = _noise(models, self.name, model, latent, nodes)
+            noise = noise * np.exp(self.modes.noise_doubt(self.name, model) * errors[0])
+            outputs[paths] = _unwarped(model, drawn, noise, skew * np.exp(skew_doubt * errors[1]))
         mean, sd = self.guess
         corrections = (outputs * _shares(drawn_finishing)).sum(axis=1) - _shares(finishing) @ values
         draws = mean + corrections + sd * random.standard_normal(PATHS)
@@ -89,10 +94,33 @@ def _noise(models: Models, name: str, model: Any, latent: Latent, rows: Array) -
     return np.sqrt(model.run_noise(latent, models.regressor(name).run_deviation(rows)) / models.problem.replicates)
 
 
-def _unwarped(model: Any, latent: Array, noise: Array) -> Array:
-    """The mean, in the output's units, of a latent value plus normal noise. By Gauss-Hermite quadrature."""
+def _unwarped(model: Any, latent: Array, noise: Array, skew: Array | float = 1.0) -> Array:
+    """The mean, in the output's units, of a latent value plus normal noise. By Gauss-Hermite quadrature.
+
+    Its distance from the median is multiplied by `skew`.
+    """
     values = [model.to_output(latent + score * noise, np.zeros(1))[0] for score in _NOISE_SCORES]
-    return np.average(values, axis=0, weights=_NOISE_WEIGHTS)
+    median = values[len(values) // 2]
+    return median + skew * (np.average(values, axis=0, weights=_NOISE_WEIGHTS) - median)
+
+
+def _skew(model: Any) -> tuple[float, float]:
+    """How far runs lie beyond their medians, over how far normal noise would put them. And the doubt of its log.
+
+    Under a log, a mean rests on the upper tail of the noise, which is seldom normal. So the held-out runs correct it.
+    """
+    latent, variance = model.held_out()
+    noisy = variance * model.posterior.precisions < 2
+    latent, sd, values = latent[noisy], np.sqrt(variance[noisy]), model.data.means[noisy]
+    median = model.to_output(latent, sd)[0]
+    expected, seen = _unwarped(model, latent, sd) - median, values - median
+    if model.warp.kind == "none" or len(values) < 10 or not (total := np.abs(expected).sum()):
+        return 1.0, 0.0
+    ratio = np.sign(expected) @ seen / total
+    error = np.hypot.reduce(seen - ratio * expected) / total
+    trust = _SKEW_PRIOR**2 / (_SKEW_PRIOR**2 + error**2)
+    skew = max(1 + trust * (ratio - 1), _SKEW_PRIOR / 4)
+    return float(skew), float(min(np.sqrt(trust) * error / skew, _SKEW_PRIOR))
 
 
 def _shares(chances: Array) -> Array:

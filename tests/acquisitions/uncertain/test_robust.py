@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
+from scipy.stats import norm, uniform
 
 from shoalmap import Learner, StudyError
 
@@ -91,15 +91,15 @@ def test_the_best_mean_is_not_the_best_at_the_median_and_obeys_the_rules():
     assert best.outputs["gain"] == pytest.approx(5.5 - 0.32, rel=0.01)
 
 
-def test_the_mean_of_a_skewed_output_is_not_its_median():
-    keys = {"inputs": {"size": SIZE, "load": LOAD}, "limits": {"stress": {"max": 1}}, "max_failure": 0.05}
-    learner, random = Learner(**keys, initial=120), np.random.default_rng(0)
-    points, noise = learner.ask(120), random.permutation(norm.ppf((np.arange(120) + 0.5) / 120))
-    for point, luck in zip(points, noise, strict=True):
-        learner.tell(point, bar(**point) | {"damage": np.exp(1.2 * luck)})
-    found, truth = learner.mean("damage", {"size": 1.5}), np.exp(1.2**2 / 2)
-    assert 1.2 < found.low < truth < found.high < 4
-    assert learner.predict([{"size": 1.5}]).damage[0] == pytest.approx(found.estimate, rel=0.05)
+@pytest.mark.parametrize("logs", [norm(0, 1.2), uniform(-3.5, 7)], ids=["lognormal", "bounded"])
+def test_the_mean_of_a_skewed_output_is_not_its_median(logs):
+    learner, random = Learner(inputs={"size": SIZE, "load": LOAD}, max_failure=0.05), np.random.default_rng(0)
+    damages = np.exp(random.permutation(logs.ppf((np.arange(120) + 0.5) / 120)))
+    for damage in damages:
+        learner.tell({"size": random.uniform(0.5, 3), "load": random.normal(1, 0.2)}, {"damage": damage})
+    found = learner.mean("damage", {"size": 1.5})
+    assert found.estimate == pytest.approx(damages.mean(), rel=0.25) and 1 < found.low < damages.mean() < found.high
+    assert learner.predict([{"size": 1.5}]).damage[0] == pytest.approx(found.estimate, rel=0.1)
 
 
 def test_the_optimum_keeps_clear_of_crashes_and_the_last_runs_are_at_it():
