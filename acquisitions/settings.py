@@ -29,7 +29,7 @@ class EgoSettings:
     refinements: int = 3  # Each is a third as wide as the last.
     reaches: tuple[float, ...] = (0.1, 0.2)  # How far from the best design it looks, as shares of the cube's diagonal.
     caution: float = 0.3  # Deviations that a polished candidate stays inside each limit, so as to be likely to count.
-    fine_spacing: float = 0.002  # Beside local searches, the models skip a run this near to an earlier one.
+    fine_spacing: float = 3e-4  # Beside local searches, the models skip a run this near to an earlier one.
     coarse_spacing: float = 0.02  # And this near, once the aim is another basin. Such runs only slow them.
 
 
@@ -68,7 +68,7 @@ class TrustRegionSettings:
     short_step: float = 0.01  # Over this length, the model of a smooth output is all but exact.
     rough_error: float = 0.07  # An error of this share of what the steepest slope gives shows that it is not.
     rough_steps: int = 4  # So many are judged together, since one may only have had its neighbours badly placed.
-    creeping: float = 0.3  # A rough search that lately gained less than this share of the cost's spread is broken off.
+    slow_gain: float = 0.3  # A rough search is broken off if it lately gained less than this share of the spread.
     patience_factor: float = 100.0  # The next must gain this many times less to be broken off...
     most_stalls: int = 3  # ...and after so many they run to their end, so that a study can converge.
     clear_gain: float = 0.03  # That count starts again if the global search gains this share of the spread.

@@ -24,7 +24,7 @@ def log_feasible(models: Models, rows: Array, reliable: Array | None = None) -> 
     chances = [models.limit_probability(name, rows) for name in models.problem.limits]
     if not models.data.ran.all():
         reliable = models.success(rows)[1] if reliable is None else reliable
-        # A crash teaches nothing about the objective, so the gain expected there stays. Mark long odds down.
+        # A crash teaches nothing about the objective, so the gain expected there stays. So mark likely crashes down.
         chances += [reliable, np.minimum(2 * reliable, 1) ** 3]
     return np.asarray(sum((np.log(chance + 1e-300) for chance in chances), np.zeros(len(rows))))
 

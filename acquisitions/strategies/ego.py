@@ -42,7 +42,7 @@ def global_rows(request: Request, models: Models, reaches: Sequence[float]) -> A
 
 
 class _Improvement:
-    """Scores rows under the weightiest model of the objective, on the scale where that model is Gaussian."""
+    """Scores rows under the most probable model of the objective, on the scale where that model is Gaussian."""
 
     def __init__(self, models: Models, runs: Dataset, reach: float) -> None:
         self.models, self.runs, self.space, self.settings = models, runs, models.problem.space, models.settings.ego
@@ -98,7 +98,7 @@ class _Improvement:
         return rows
 
     def _polished(self, promising: Array) -> Array:
-        """Optima under a sober and a hopeful view of the cost, and rows on the way to them from the best design."""
+        """The optima of the expected cost and of an optimistic one, and rows between them and the best design."""
         best, caution = self.leaders[0], self.settings.caution
         optima = np.array(
             [

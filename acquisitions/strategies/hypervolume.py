@@ -27,20 +27,20 @@ class HypervolumeSearch(Strategy):
     def propose(self, request: Request) -> Array:
         if request.data.pooled.ran.sum() < 2:
             return request.pending[:0]
-        settings, random, outlook = self.settings.front, request.random, _Outlook(request.models)
+        settings, random, modelled = self.settings.front, request.random, _ModelledFront(request.models)
         rows = request.sample(settings.uniform + 4 * request.count)
-        if len(outlook.leaders):
-            rows = np.vstack([rows, self._offspring(outlook.leaders, outlook.leaders, 0.3, settings.uniform, random)])
-        outlook.set_scale(rows)
+        if len(modelled.leaders):
+            rows = np.vstack([rows, self._offspring(modelled.leaders, modelled.leaders, 0.3, settings.uniform, random)])
+        modelled.set_scale(rows)
         pending = request.pending
         for turn in range(request.count):
-            gain = _Gain(outlook, pending[-settings.most_pending :])
+            gain = _Gain(modelled, pending[-settings.most_pending :])
             rows = rows[design.gaps(rows, np.vstack([request.taken, pending])) > design.SAME_POINT]
             thorough = turn < settings.refined
             rows, scores = self._refined(gain, rows, settings.refinements if thorough else 1, random)
             if not np.isfinite(scores).any():
                 break
-            if thorough and (border := outlook.border_near(rows[scores.argmax()])):
+            if thorough and (border := modelled.border_near(rows[scores.argmax()])):
                 rows, scores = self._refined(replace(gain, border=border), rows, settings.border_refinements, random)
             pending = np.vstack([pending, rows[scores.argmax()]])
             # The refined candidates crowd round the row just chosen, so the next one begins from the first again.
@@ -71,7 +71,7 @@ class HypervolumeSearch(Strategy):
         return np.vstack([rows[space.allowed(rows)], near(space, seeds, width, third, random)])
 
 
-class _Outlook:
+class _ModelledFront:
     """The front as the models see it, and the scale on which a gain is measured."""
 
     def __init__(self, models: Models) -> None:
@@ -95,7 +95,7 @@ class _Outlook:
             self.least, self.span = extent(np.vstack([self.front, self.costs(likely)]))
 
     def border_near(self, row: Array) -> LocalBorder | None:
-        """The facets at the design of the front that is nearest to `row`, if they have earned a say."""
+        """The facets at the design of the front that is nearest to `row`, if they predict well enough."""
         if self.runs.ran.all() or not len(self.leaders) or self.models.problem.space.discrete.all():
             return None
         border = LocalBorder(self.models, self.leaders[design.gaps(self.leaders, row[None]).argmin()])
@@ -106,13 +106,13 @@ class _Outlook:
 class _Gain:
     """Scores rows as if the pending ones had run just as the models expect."""
 
-    outlook: _Outlook
+    modelled: _ModelledFront
     pending: Array
     border: LocalBorder | None = None
 
     @property
     def models(self) -> Models:
-        return self.outlook.models
+        return self.modelled.models
 
     @cached_property
     def p_pending(self) -> Array:
@@ -123,20 +123,20 @@ class _Gain:
             return np.empty(0)
         score = log_feasible(self.models, rows, self.border.reliable(rows) if self.border else None)
         for row, chance in zip(self.pending, self.p_pending, strict=True):
-            score += log_crowding(rows, row, chance, self.outlook.runs.rows)
+            score += log_crowding(rows, row, chance, self.modelled.runs.rows)
         # Until a run is feasible, any feasible run will do.
-        if len(self.outlook.front):
-            outcomes = [self._outcomes(at, rows) for at in range(len(self.outlook.span))]
+        if len(self.modelled.front):
+            outcomes = [self._outcomes(at, rows) for at in range(len(self.modelled.span))]
             with np.errstate(divide="ignore"):
                 score += np.log(np.maximum(expected_hypervolume_gain(self._boxes, outcomes), 0))
-        return np.where(design.gaps(rows, self.outlook.runs.rows) > design.SAME_POINT, score, -np.inf)
+        return np.where(design.gaps(rows, self.modelled.runs.rows) > design.SAME_POINT, score, -np.inf)
 
     @cached_property
     def _boxes(self) -> OpenBoxes:
-        outlook, settings = self.outlook, self.models.settings.front
-        costs = np.vstack([outlook.front, outlook.costs(self.pending[self.p_pending > 0.5])])
-        reference = np.full(len(outlook.span), 1 + settings.margin + settings.early_margin / len(outlook.front))
-        return OpenBoxes((costs - outlook.least) / outlook.span, reference)
+        modelled, settings = self.modelled, self.models.settings.front
+        costs = np.vstack([modelled.front, modelled.costs(self.pending[self.p_pending > 0.5])])
+        reference = np.full(len(modelled.span), 1 + settings.margin + settings.early_margin / len(modelled.front))
+        return OpenBoxes((costs - modelled.least) / modelled.span, reference)
 
     def _outcomes(self, objective: int, rows: Array) -> Outcomes:
         name, factor = list(self.models.problem.objectives.items())[objective]
@@ -151,6 +151,6 @@ class _Gain:
                 told = solve_triangular(lower, roots[:, None] * model.posterior.covariance(seen, at), lower=True)
                 sd = np.sqrt(np.maximum(sd**2 - (told**2).sum(axis=0), 1e-6 * sd**2))
             values.append(model.to_output(at.mean + DEVIATIONS[:, None] * sd, np.zeros(1))[0])
-        shares = (factor * np.vstack(values) - self.outlook.least[objective]) / self.outlook.span[objective]
+        shares = (factor * np.vstack(values) - self.modelled.least[objective]) / self.modelled.span[objective]
         # A warp's long tail could otherwise promise a gain of any size.
         return np.clip(shares, -3, 10), np.outer(regressor.weights_, CHANCES).ravel()

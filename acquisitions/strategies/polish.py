@@ -17,7 +17,7 @@ def polished(models: Models, start: Array, reach: float, optimism: float, cautio
 
     The cost counts as `optimism` deviations below its mean, and the row stays `caution` deviations inside each limit.
     """
-    free, unit = ~models.problem.space.discrete, min(reach, 1.0) / 3
+    free, unit = ~models.problem.space.discrete, min(reach, 1.0)
     axes = np.eye(len(start))[free]
     nudges = NUDGE * np.vstack([np.zeros(len(start)), axes, -axes])
 
@@ -38,7 +38,8 @@ def polished(models: Models, start: Array, reach: float, optimism: float, cautio
         return measured(step.tobytes())[0] / scales
 
     def slopes(step: Array) -> Array:
-        return measured(step.tobytes())[1] / scales[:, None]
+        # SciPy's SLSQP misreads a gradient that is not contiguous.
+        return np.ascontiguousarray(measured(step.tobytes())[1] / scales[:, None])
 
     best = minimize(
         lambda step: (values(step)[0], slopes(step)[0]),
@@ -47,7 +48,7 @@ def polished(models: Models, start: Array, reach: float, optimism: float, cautio
         method="SLSQP",
         bounds=np.column_stack([-start[free], 1 - start[free]]) / unit,
         constraints={"type": "ineq", "fun": lambda step: values(step)[1:], "jac": lambda step: slopes(step)[1:]},
-        options={"maxiter": 20, "ftol": 1e-4},
+        options={"maxiter": 20, "ftol": 1e-6},
     )
     return start + unit * np.nan_to_num(best.x) @ axes
 

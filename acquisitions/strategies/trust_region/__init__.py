@@ -18,7 +18,7 @@ from shoalmap.surrogates.local.evaluations import Evaluations
 
 class LocalSearches(Strategy):
     alternates = False
-    """Whether a global search takes the runs between local ones, and takes over from them if there is chance."""
+    """Whether the global search shares the runs, and takes all of them if the outputs are noisy."""
     fruitless_searches = 1
 
     def __init__(self, goal: Goal) -> None:
@@ -62,6 +62,8 @@ class Alternating(LocalSearches):
     def __init__(self, goal: Goal) -> None:
         super().__init__(goal)
         self._thinned_searches: Searches = {}
+        # Networks refine a whole map. Near one design they add little, and take most of the time.
+        self._thinned_settings = replace(self.settings, regressor=replace(self.settings.regressor, networks=0))
 
     def propose(self, request: Request) -> Array:
         schedule, waiting = self._follow(request.data), len(request.pending)
@@ -80,7 +82,7 @@ class Alternating(LocalSearches):
         converged = bool(schedule.ends) and not schedule.noisy
         if self._refines and not schedule.noisy:
             spacing = settings.coarse_spacing if converged and not schedule.rough else settings.fine_spacing
-            models = Models(_thinned(request.data, spacing), self.settings, self._thinned_searches)
+            models = Models(_thinned(request.data, spacing), self._thinned_settings, self._thinned_searches)
         if by_turns:
             return global_rows(request, models, settings.reaches)
         return global_rows(request, models, [ANYWHERE] if converged else [*settings.reaches, ANYWHERE])
@@ -107,7 +109,7 @@ def _is_yes_or_no(values: Array, limit: Limit) -> bool:
 
 
 def _thinned(data: Dataset, spacing: float) -> Dataset:
-    """Without the crowds of runs that local searches leave, which would make the global models slow and narrow."""
+    """Without the tight clusters of runs that local searches leave, which make the global models slow and unstable."""
     kept, left = [], np.arange(len(data))
     while len(left):
         kept.append(left[0])

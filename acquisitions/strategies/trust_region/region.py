@@ -90,11 +90,13 @@ class TrustRegion:
             self.radius *= 1.0 if runs.ran[-1] else 0.8
             return
         if not runs.ran[-1]:
-            # Where the border is in the subproblem, a crash is news of the border and no fault of the models.
+            # Where the border is in the subproblem, a crash corrects the border and says nothing against the models.
             self.radius *= 0.99 if self.constrained else 0.7
             return
         before, expected, found = runs.values[view.centre], view.model(step), runs.values[-1]
-        self.backing = np.maximum(np.abs(found - expected)[1:] / (length**2 + SAME**2), self.backing * 0.3)
+        # Over a very short step the error is mostly rounding. Scaled up, it would keep the next steps as short.
+        span = max(length, self.radius / 4) if runs.feasible[-1] else length
+        self.backing = np.maximum(np.abs(found - expected)[1:] / (span**2 + SAME**2), self.backing * 0.3)
         if length < self.settings.short_step:
             self._rough_steps.append(self._is_rough(length, expected, found))
         if runs.feasible[view.centre]:
@@ -115,7 +117,7 @@ class TrustRegion:
             self.radius = max(min(length, self.radius) / 2, self.radius * (0.7 if self.mend_geometry else 0.3))
 
     def _is_rough(self, length: float, expected: Array, found: Array) -> bool:
-        """Whether a short step met a flat, or the cost or a limit within reach was far from its model.
+        """Whether a short step left the cost unchanged, or the cost or a nearby limit was far from its model.
 
         For a smooth output the error shrinks faster than the step. At a kink, a jump or noise it does not.
         """

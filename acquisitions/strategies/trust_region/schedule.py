@@ -24,7 +24,7 @@ class Schedule:
         self.rough = False
         """Whether a search was ever broken off because the outputs are rough."""
         self._stalls = 0
-        """How many were, since the global search last did clearly better."""
+        """How many searches were broken off since the global search last did clearly better."""
         self._stalled_at: int | None = None
         self._spent: list[int] = []
         self._pause = (3 if problem.space.discrete.any() else 2) * (problem.space.dimension + 2)
@@ -83,7 +83,7 @@ class Schedule:
             return
         self.noisy = self.alternates and _is_noisy(region)
         if self.alternates and not self.noisy and self._has_stalled(region, runs):
-            # It has not converged, so it is no end: the next search begins from the best run again.
+            # It has not converged, so it is not listed in `ends`, and the next search begins at the best run again.
             self.rough, self._stalls, self._stalled_at = True, self._stalls + 1, region.view.centre
             self.region, self._resume_at = None, len(runs) + self._pause
             return
@@ -96,7 +96,7 @@ class Schedule:
         self._spent += region.own
         self.region, self._resume_at = None, len(runs) + self._pause
         if gained and region.at_border and not self.noisy:
-            # A search can be stopped by a border that is not there. One that learns the border afresh gets past it.
+            # A wrong facet can stop a search early. A new search learns the border afresh, and gets past it.
             self._open(runs, end)
 
     def _is_gain(self, runs: Evaluations, run: int) -> bool:
@@ -108,11 +108,11 @@ class Schedule:
         )
 
     def _has_stalled(self, region: TrustRegion, runs: Evaluations) -> bool:
-        """Whether the leading search creeps over rough ground. Later ones get longer, to close in on a kink."""
+        """Whether the leading search gains little on rough outputs. Each later one gets longer, to reach a kink."""
         centre, earlier = region.view.centre, region.centres[-region.view.dimension - 3 :][0]
         if not (region.rough and runs.feasible[earlier] and centre == runs.best()):
             return False
-        needed = self.settings.creeping * self.settings.patience_factor**-self._stalls * self._spread(runs, centre)
+        needed = self.settings.slow_gain * self.settings.patience_factor**-self._stalls * self._spread(runs, centre)
         return bool(self._stalls < self.settings.most_stalls and runs.cost[earlier] - runs.cost[centre] <= needed)
 
     def _is_over(self, region: TrustRegion, runs: Evaluations) -> bool:

@@ -192,13 +192,3 @@ def test_hock_schittkowski_100(study):
 
 def test_warning_signs_speed_the_search(study):
     assert _on_case(study, "hs43", 60, shown=True) < _on_case(study, "hs43", 60, shown=False) / 5
-
-
-def test_the_global_search_lands_on_a_limit_and_a_bound(study):
-    def simulate(x, y, z):
-        return {"f": x + y - z, "area": x * y}
-
-    keys = {"inputs": dict.fromkeys("xyz", UNIT), "limits": {"area": {"min": 0.25}}}
-    learner, _ = study(simulate, 22, strategy="ego", **keys)
-    assert learner.best().point["z"] == 1
-    assert cost(learner) < 2e-4

@@ -28,7 +28,7 @@ def test_the_search_slides_along_a_yes_or_no_limit(study, violation, limit):
     [lambda f, x, y: round(f, 2), lambda f, x, y: f + 0.003 * np.sin(900 * x) * np.sin(700 * y)],
     ids=["rounded", "rippled"],
 )
-def test_a_search_that_creeps_over_rough_ground_gives_way_to_the_global_one(study, roughen):
+def test_a_search_that_gains_little_on_rough_outputs_gives_way_to_the_global_one(study, roughen):
     def simulate(x, y):
         near, far = np.exp(-8 * ((x - 0.2) ** 2 + (y - 0.3) ** 2)), np.exp(-8 * ((x - 0.9) ** 2 + (y - 0.9) ** 2))
         return {"f": roughen(-near - 2 * far, x, y)}
