@@ -75,7 +75,7 @@ def _scores(
 ) -> Array:
     """The log density of each value near a limit. For a far value, the log chance of being far on that side.
 
-    This censored likelihood is a proper score that asks for accuracy only where the border lies (Diks et al. 2011).
+    This censored likelihood is a proper score that asks for accuracy only where the border lies.
     """
     nearest = levels[np.abs(values.means[:, None] - levels).argmin(axis=1)]
     offsets, sd = values.means - nearest, np.sqrt(variance)
