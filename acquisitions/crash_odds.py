@@ -19,6 +19,8 @@ SCALES = 2 ** np.linspace(0, 1.5, 7)
 STRAY_RATES = (0.02, 0.05, 0.12)
 SCORES = np.linspace(-4.5, 4.5, 91)
 """Beyond these, only a stray crash surprises."""
+SCATTERED = (0.1, 0.5)
+"""Between these weights on chance, the prior passes from that of a sharp border to that of a scattered one."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,13 @@ class CrashOdds:
 
     @classmethod
     def before_evidence(cls, settings: CalibrationSettings, chance_weight: float) -> Self:
-        """Heavy tails are likelier, the more weight the crash model itself gives to chance."""
+        """A model that gives weight to chance is more often too sure than one that sees a sharp border."""
         scale, heavy, stray = np.array(list(product(SCALES, (False, True), (0.0, *STRAY_RATES)))).T
-        scores = SCORES / scale[:, None]
+        scores = SCORES / (scale[:, None] * np.interp(chance_weight, SCATTERED, settings.least_scale))
         curves = np.where(heavy[:, None], stdtr(1, scores), ndtr(scores))
         curves = (curves - curves[:, :1]) / (curves[:, -1:] - curves[:, :1])
         weights = np.exp(-0.5 * (np.log(scale) / settings.scale_spread) ** 2)
-        heavy_tails = np.interp(chance_weight, (0.0, 0.5), settings.heavy_tails)
+        heavy_tails = np.interp(chance_weight, SCATTERED, settings.heavy_tails)
         weights *= np.where(heavy, heavy_tails, 1 - heavy_tails)
         weights *= np.where(stray, settings.strays / len(STRAY_RATES), 1 - settings.strays)
         return cls(curves, stray, weights / weights.sum(), settings)

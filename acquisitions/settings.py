@@ -79,13 +79,14 @@ class TrustRegionSettings:
 @dataclass(frozen=True)
 class CalibrationSettings:
     earlier_share: float = 0.6  # Models of up to this share of the runs are tested on the rest.
-    safety: float = 1.2  # A safe point holds even if the widened deviations of outputs are this many times larger.
+    safety: float = 1.3  # A safe point holds even if the widened deviations of outputs are this many times larger.
     unchecked_widening: float = 1.3  # Of outputs' deviations, until there are runs to test them on.
-    usual_widening: float = 0.75  # After that. An average of hypotheses is better than the doubt between them suggests.
+    usual_widening: float = 0.7  # After that. An average of hypotheses is better than the doubt between them suggests.
     usual_excess: float = 1.4  # A sound map can seem this many times further out than it claimed, by luck.
     most_widening: float = 3.0  # A map that was further out had missed a whole feature, which today's has found.
+    least_scale: tuple[float, float] = (0.75, 1.1)  # On the crash model's doubt, for a sharp border and with scatter.
     scale_spread: float = 0.2  # The prior deviation of the log of the crash model's scale.
-    heavy_tails: tuple[float, float] = (0.02, 0.4)  # The least and most prior chance that its sure calls often fail.
+    heavy_tails: tuple[float, float] = (0.02, 0.4)  # The prior chance that its sure calls often fail, likewise.
     strays: float = 0.05  # And that it has missed crashes that strike anywhere.
     forecast_worth: float = 0.5  # Runs of one batch lie close together, so their surprises are not independent.
     held_out_worth: float = 0.15  # Leaving a point out flatters: its neighbours were chosen because of it.
