@@ -17,7 +17,7 @@ from shoalmap.study.spec.loading import StudyFile
 from shoalmap.study.units import counted
 
 OldRuns = Literal["keep", "set-aside"]
-_READER = "read_by_reader_2"
+_READER = "read_by_reader_3"
 """Names the note of the versions whose runs were all read by this release's reader."""
 _SET_ASIDE_WITH = "imports_set_aside"
 """Names the note of the runs, imported or kept, that were set aside with each version."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from shoalmap.study.tables.cells import Notation, fold, is_gap
+from shoalmap.study.tables.failures import FAILED_ROW, is_count, is_failed, is_framed, tells_of_failure
 from shoalmap.study.tables.headers import Heading, Layout
 from shoalmap.study.tables.numbers import BrokenNumber, parse_number
 from shoalmap.study.tables.rows import SPACES, count_words, is_rule, is_value, loosen, part_touching, spans, split_row
@@ -13,6 +14,10 @@ from shoalmap.study.tables.rows import SPACES, count_words, is_rule, is_value, l
 _NOT_IN_A_NUMBER = re.compile(r"[^-+.,:/\d\sEeDd]")
 _EXPONENT = re.compile(r"[EeDd][-+]\d+$")
 _SHORT_ROW = "is cut off: a row of the table is short"
+_ROW_OR_REMARK = (
+    "this line may be a row of the table, or a remark below it. If it shows that the run failed, put its words in "
+    "crash_if. If not, end the rule's window above it, or have the table written to a file of its own"
+)
 
 
 class UnclearTable(ValueError):
@@ -38,7 +43,8 @@ class Rows:
     cells: Sequence[str]
     times: Sequence[str] = ()
     fault: ValueError | None = None
-    """Why this one row cannot be read."""
+    """Why this one row cannot be read. With no cells, it counts only if no row follows."""
+    lacks_first_cell: bool = False
 
     @classmethod
     def misfit(cls, line: int, names: int, cells: int) -> "Rows":
@@ -66,7 +72,7 @@ class Block:
         self.fault: UnclearTable | None = None
         """Why the query cannot apply to it."""
         self._separator, self._width = layout.separator, layout.width
-        self._at, self._time_at = 0, None
+        self._at, self._time_at, self._numbered = 0, None, False
         try:
             self._at = self._place(query.column, "column")
             self._time_at = (
@@ -134,6 +140,8 @@ class Block:
 
     def _split(self, line: str) -> list[str]:
         cells = split_row(line, self._separator)
+        if self._numbered and len(cells) == self._width > 1 and cells[0] == "*" and not is_framed(cells):
+            cells[0] = "**"  # A field of one digit has overflowed. Elsewhere a single star is a remark.
         if len(cells) > self._width and self._separator != SPACES:
             if not any(cells[self._width :]):
                 return cells[: self._width]
@@ -151,6 +159,9 @@ class Block:
         if before < 0:
             step, before = -step, -before
         return Step(forward=step > 0, regular=0 < step <= 2 * before, back=step < 0)
+
+    def _is_next(self, step: Step) -> bool:
+        return step.regular or (step.forward and len(self._keys) < 2)
 
     def fits(self, line: str, *, whole: bool) -> bool:
         """Whether `line` has the shape of a row, or of one that was cut off."""
@@ -172,7 +183,7 @@ class Block:
             return None
         words = count_words(cells) if self._separator == SPACES or len(cells) != width else 0
         step = self.step_to(line) if words > self._words or len(cells) != width else Step()
-        is_next = step.regular or (step.forward and len(self._keys) < 2)
+        is_next = self._is_next(step)
         is_sentence = words == len(cells) or (words > self._words + 1 and not is_value(cells[1]))
         if (words > self._words and not is_next) or is_sentence:
             return None
@@ -198,7 +209,47 @@ class Block:
         return self._row(number, cells, fault)
 
     def _row(self, number: int, cells: list[str], fault: ValueError | None = None) -> Rows:
-        return Rows(self, number, [cells[self._at]], () if self._time_at is None else [cells[self._time_at]], fault)
+        times = () if self._time_at is None else [cells[self._time_at]]
+        return Rows(self, number, [cells[self._at]], times, fault, lacks_first_cell=not (cells[0] or fault))
+
+    def take_failed(self, line: str, number: int, *, after_text: bool) -> Rows | None:
+        """The fault in a line that is not an ordinary row, if it is or may be the row of a step that failed."""
+        cells = self._split(line)
+        may_start_a_row = self._starts_alike(cells) or is_failed(cells[0]) or cells[0].startswith("*")
+        if not may_start_a_row or len(cells) < 2 or is_framed(cells) or (step := self.step_to(line)).back:
+            return None
+        if len(cells) == self._width and (fault := self._fault_in_cells(cells, step, after_text=after_text)):
+            return self._row(number, cells, fault)
+        fault = self._fault_in_sentence(cells, step, after_text=after_text)
+        return Rows(self, number, [], fault=fault) if fault else None
+
+    def _fault_in_cells(self, cells: list[str], step: Step, *, after_text: bool) -> ValueError | None:
+        """For a line that would be a row if it had numbers in place of its failed cells."""
+        first, rest = cells[0], cells[1:]
+        # A word that fills every column stands for their numbers, whatever it says.
+        is_filled = step.forward and len(rest) > 1 and len(set(rest)) == 1 and not is_value(rest[0])
+        sound = [] if is_filled else [cell for cell in cells if not is_failed(cell)]
+        if count_words(sound) > self._words:
+            return None
+        fits, has_value = count_words(cells) <= self._words, cells[self._at] in sound
+        is_all_failed = set(rest).isdisjoint(sound) and (fits or len(rest) > 1)
+        if not has_value and (not after_text or self._is_next(step) or is_all_failed or is_failed(first)):
+            return BrokenNumber(FAILED_ROW)
+        return UnclearTable(_ROW_OR_REMARK) if fits and (not has_value or is_failed(first)) else None
+
+    def _fault_in_sentence(self, cells: list[str], step: Step, *, after_text: bool) -> ValueError | None:
+        """For a line with more words than a row has. Far below the table, only plain words of failure count."""
+        first, rest = cells[0], cells[1:]
+        fails, counts, is_next = tells_of_failure(rest), is_count(rest), self._is_next(step)
+        if is_next and fails and not counts and not (after_text and is_value(rest[0])):
+            return BrokenNumber(FAILED_ROW)
+        is_nearly_a_row = (
+            len(cells) == self._width > 2
+            and count_words(cells) == self._words + 1
+            and (is_value(first.removeprefix("*")) if self._numbered else fails)
+        )
+        may_be_a_row = is_next and fails if counts else step.regular or is_nearly_a_row or (step.forward and fails)
+        return UnclearTable(_ROW_OR_REMARK) if may_be_a_row and not after_text else None
 
     def take_odd(self, line: str, number: int, following: str) -> Rows | None:
         """A row with a word for its first number. Unlike a line of totals, it has another row below it."""
@@ -307,11 +358,12 @@ class Block:
 
         firsts, wanted = column(0), column(self._at)
         leading = "".join(firsts)
-        if not _are_values(wanted) or "#" in leading or "--" in leading or not {"", "-"}.isdisjoint(firsts):
+        if "#" in leading or "--" in leading or not {"", "-"}.isdisjoint(map(str.strip, firsts)):
             return None
-        if self._numbered and not _are_values(firsts):
+        if not _are_values(wanted) or (self._numbered and not _are_values(firsts)):
             return None
-        if not self._numbered and self._separator == SPACES and count_words(cells[-stride:-1]) != self._words:
+        may_be_text = not (self._numbered and is_value(cells[-stride:][1]))
+        if may_be_text and self._separator == SPACES and count_words(cells[-stride:-1]) != self._words:
             return None
         for cell in firsts[-2:]:
             self._follow(cell.strip())

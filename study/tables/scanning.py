@@ -163,6 +163,18 @@ class Scanner:
             return self._after_gap(line, text, end)
         return None
 
+    def _failed_row(self, line: str, text: str, end: int) -> Rows | None:
+        block = self._block
+        if not block or self.empty_title is not None:
+            return None
+        failed = block.take_failed(line, self._line, after_text=self._gap.text)
+        if failed and self._gap.text and block.step_to(line).forward:
+            # Another table may start with a NaN, as a rate of convergence does. Ordinary rows then follow.
+            following = _next_row(text, end)
+            if block.fits(following, whole=True) and not block.take_failed(following, self._line, after_text=True):
+                return None
+        return failed
+
     def _keep(self, line: str, *, is_text: bool = True) -> None:
         gap = self._gap
         if self._variables and _ZONE.match(line) and not tecplot_names(gap.lines):
@@ -178,17 +190,21 @@ class Scanner:
             self._hint_line = self._line
 
     def _after_gap(self, line: str, text: str, end: int) -> Rows | None:
-        """A line that follows text may start a block, go on with the open one, or be more text."""
+        """A line that follows text may start a block, go on with the open one, be a failed row, or be more text."""
         block, gap = self._block, self._gap
+        failed = self._failed_row(line, text, end)
         if not re.search(r"\d|nan|inf|\*\*", line, re.IGNORECASE):
             self._keep(line)
-            return None
+            return failed
         whole = text[end - 1] == "\n"
         fits = block is not None and block.fits(line, whole=whole)
         layout = self._layout_for(line, text, end, fits=fits)
         if block and fits and self._goes_on(block, layout, line):
             self._gap, self.empty_title, self._under_title = _Gap([]), None, self._query.title is None
             return block.take(line, self._line, whole, adjoining=False)
+        if block and failed and not _has_like_header(block, layout):
+            self._keep(line)
+            return failed
         if not (whole or block) and self._is_cut_off(line, layout):
             self.misfit = Rows(None, self._line, [""], fault=ShortRow())
             return None
@@ -275,7 +291,7 @@ class Scanner:
             if self._query.title:
                 return not (step.back or layout.title) or (step.regular and not (gap.page or gap.blank))
             return (step.regular and layout.title.find("(") < 0) or (same_title and not step.back)
-        if names[:1] and names[:1] == block.layout.names[:1]:
+        if _has_like_header(block, layout):
             return False
         if not gap.text:
             return not (names and step.back)
@@ -286,7 +302,7 @@ class Scanner:
     def _is_clearly_over(self, block: Block, layout: Layout | None, line: str) -> bool:
         """Whether rows of the same shape, which do not simply go on, surely belong to another table."""
         step, blank, names = block.step_to(line), self._gap.blank, layout.names if layout else []
-        if names[:1] and names[:1] == block.layout.names[:1]:
+        if _has_like_header(block, layout):
             return True
         if step.forward and not blank and block.layout.names:
             return False
@@ -338,6 +354,10 @@ class Scanner:
             if is_like_last and wanted.casefold() in map(str.casefold, names) and "=" not in names:
                 self.misfit = Rows.misfit(self._line, len(names), len(cells))
                 return
+
+
+def _has_like_header(block: Block, layout: Layout | None) -> bool:
+    return bool(layout and layout.names and layout.names[:1] == block.layout.names[:1])
 
 
 def _without_carriage_control(text: str) -> str:

@@ -15,6 +15,7 @@ from shoalmap.study.errors import suggest
 from shoalmap.study.spec.reading import LOG, ReadRule, Window
 from shoalmap.study.tables.blocks import Block, Query, Rows, ShortRow
 from shoalmap.study.tables.cells import Notation, is_gap
+from shoalmap.study.tables.failures import FAILED_ROW, is_failed
 from shoalmap.study.tables.numbers import AmbiguousNumber, BrokenNumber
 from shoalmap.study.tables.scales import read_scaled
 from shoalmap.study.tables.scanning import Scanner
@@ -35,8 +36,37 @@ class _Series:
         self.gaps = self.words = 0
         self.final_gaps = 0
         self.cut: Fault | None = None
+        """Why the table's end cannot be read."""
+        self._maybe_totals: list[Rows] = []
+        self._first_column_has_gaps = False
 
     def extend(self, rows: Rows) -> None:
+        """Rows that lack their first cell are held back, until it is clear that other rows do so too."""
+        if rows.fault and not rows.cells:
+            self.cut = Fault(rows.fault, rows.line)
+            return
+        self._maybe_totals.append(rows)
+        is_few = len(self._maybe_totals) <= len(self.values) + self.gaps
+        if rows.lacks_first_cell and is_few and not self._first_column_has_gaps:
+            return
+        for held in self._maybe_totals:
+            self._first_column_has_gaps |= held.lacks_first_cell
+            self._add(held)
+        self._maybe_totals.clear()
+
+    def check_totals(self) -> None:
+        """The rows that are still held back are left out if they hold the column's sum or mean."""
+        for rows in self._maybe_totals:
+            if is_failed(rows.cells[0]):
+                self.cut = Fault(BrokenNumber(FAILED_ROW), rows.line)
+            elif not _sums_up(self._number(rows.cells[0], rows.line), self.values):
+                why = (
+                    "this row has no first cell, so it may be a row of the table or a summary below it. Have it "
+                    "written with a number in that cell or with a word such as total, or end the rule's window above it"
+                )
+                self.cut = self.cut or Fault(Inapplicable(why), rows.line)
+
+    def _add(self, rows: Rows) -> None:
         lines: Iterable[int] = range(rows.line, rows.line + len(rows.cells))
         cells, times = rows.cells, rows.times
         is_short = isinstance(rows.fault, ShortRow)
@@ -105,7 +135,7 @@ class _Series:
 
     def _time(self, cell: str, rows: Rows) -> float:
         with suppress(ValueError):
-            return self._read(cell)
+            return math.nan if is_failed(cell.strip()) else self._read(cell)
         why = Inapplicable(f"the window's column holds '{cell[:40]}', not a number. Name another in window.column")
         raise Fault(rows.fault or why, rows.line)
 
@@ -115,6 +145,12 @@ class _Series:
         if len(self.values) == 1 and self.final_gaps > 2:
             return False
         return self.final_gaps > 0 and self.gaps - self.final_gaps < max(2, len(self.values) / 2)
+
+
+def _sums_up(value: float, values: "array[float]") -> bool:
+    """Whether `value` is the sum or the mean of `values`, as far as rounded cells can show. Forces may sum to 0."""
+    noise = 1e-5 * max(map(abs, values), default=0)
+    return any(math.isclose(value * count, sum(values), rel_tol=5e-3, abs_tol=noise) for count in (1, len(values)))
 
 
 def in_column(rule: ReadRule, path: Path) -> Found:
@@ -200,6 +236,7 @@ def _values(rule: ReadRule, blocks: list[_Series]) -> Found:
                 Inapplicable(f"column {rule.column!r} holds words, not numbers. Choose another"), series.block.line
             )
     last = blocks[-1]
+    last.check_totals()
     reaches_the_end = rule.reduce != "first" and not (
         rule.window and rule.window.to is not None and last.times and last.times[-1] >= rule.window.to
     )
