@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,13 @@ _READING_KEYS = ("read", "exit_codes", "crash_if", "crash_unless", "retry_if")
 # Past this size a file is known by its size and time, since reading it would delay every start.
 _LARGEST_HASHED = 256 << 20
 _START_UP_SECONDS = 60.0
+# What version control, editors, Python's tools and file systems leave in a folder. No simulator reads these.
+_IGNORED = (
+    *(".git*", ".hg*", ".svn", ".bzr*", ".jj", ".dvc*"),
+    *(".*.sw?", ".*-swp", ".*~", ".#*", ".~*", ".idea", ".vs", ".vscode", ".history", ".editorconfig"),
+    *("__pycache__*", ".*cache", ".ipynb_checkpoints", ".venv", ".pixi", ".tox"),
+    *(".DS_Store", "._*", ".directory", ".Trash*", ".nfs*", ".fuse_hidden*", ".snapshot*"),
+)
 
 Stamp = tuple[int, int] | None
 
@@ -33,11 +41,15 @@ class Fingerprint:
     programs: dict[str, str]
     """Only those found on this machine, which may not be the one that runs them."""
     reading: str
+    hidden: dict[str, str] | None = None
+    """Like `simulating`, for hidden files within folders. None in a fingerprint of release 0.1, which left them out."""
 
     def changes_from(self, other: "Fingerprint") -> list[str]:
         """What differs that reading the runs again cannot mend."""
-        names = [*dict.fromkeys([*other.simulating, *self.simulating])]
-        changed = [name for name in names if self.simulating.get(name) != other.simulating.get(name)]
+        ours, theirs = self.simulating, other.simulating
+        if self.hidden is not None and other.hidden is not None:
+            ours, theirs = ours | self.hidden, theirs | other.hidden
+        changed = [name for name in theirs | ours if ours.get(name) != theirs.get(name)]
         return changed + [name for name, digest in self.programs.items() if other.programs.get(name, digest) != digest]
 
 
@@ -60,7 +72,10 @@ class Setup:
         except StudyError as error:
             raise file.fault(error) from None
         self.programs: list[str] = list(described["programs"])
-        self.sources = sorted(_files_in(map(Path, described["sources"]), file.results))
+        named = list(map(Path, described["sources"]))
+        self._visible = sorted(_files_in(named, file.results, (".*", *_IGNORED)))
+        self._hidden = sorted({*_files_in(named, file.results, _IGNORED)}.difference(self._visible))
+        self.sources = [*self._visible, *self._hidden]
         self._found = {name: Path(path) for name, path in described["programs"].items() if path}
         self._reading_options = {name.lower() for name in described["reading_options"]}
         self._stamps = self._stamp_all()
@@ -87,19 +102,20 @@ class Setup:
         for name, value in keys.get("options", {}).items():
             group = reading if name.lower() in self._reading_options else simulating
             group[f"simulator.options.{name}"] = digest(value)
-        simulating |= {self._short(path): _file_digest(path) for path in self.sources}
+        simulating |= {self._short(path, self._visible): _file_digest(path) for path in self._visible}
+        hidden = {self._short(path, self.sources): _file_digest(path) for path in self._hidden}
         programs = {
             f"the program {Path(name).name}": _file_digest(path)
             for name, path in self._found.items()
             if path not in self.sources
         }
-        return Fingerprint(simulating, programs, digest(reading))
+        return Fingerprint(simulating, programs, digest(reading), hidden)
 
-    def _short(self, path: Path) -> str:
+    def _short(self, path: Path, among: list[Path]) -> str:
         """A name that stays the same when the study's folder moves."""
         if path.is_relative_to(self._file.folder):
             return str(path.relative_to(self._file.folder))
-        namesakes = [other for other in self.sources if other.name == path.name]
+        namesakes = [other for other in among if other.name == path.name]
         return f".../{path.name}" + (f" ({namesakes.index(path) + 1})" if len(namesakes) > 1 else "")
 
 
@@ -116,14 +132,17 @@ def evident_changes(file: StudyFile, known: Fingerprint, since: float) -> list[s
         touched = path.stat().st_ctime if path.exists() else math.inf
         return _file_digest(path) if touched > since - _START_UP_SECONDS else earlier
 
-    files = {
-        name: earlier if name.startswith(".../") else present(file.folder / name, earlier)
-        for name, earlier in known.simulating.items()
-        if not name.startswith("simulator.") or (file.folder / name).is_file()
-    }
+    def files(digests: dict[str, str]) -> dict[str, str]:
+        return {
+            name: earlier if name.startswith(".../") else present(file.folder / name, earlier)
+            for name, earlier in digests.items()
+            if not name.startswith("simulator.") or (file.folder / name).is_file()
+        }
+
     found = {name: shutil.which(name.removeprefix("the program ")) for name in known.programs}
     programs = {name: present(Path(path), known.programs[name]) for name, path in found.items() if path}
-    return Fingerprint(_key_digests(keys) | counted | files, programs, known.reading).changes_from(known)
+    simulating = _key_digests(keys) | counted | files(known.simulating)
+    return Fingerprint(simulating, programs, known.reading, files(known.hidden or {})).changes_from(known)
 
 
 def _key_digests(keys: dict[str, Any]) -> dict[str, str]:
@@ -167,10 +186,10 @@ def _file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def _files_in(paths: Iterable[Path], results: Path) -> Iterator[Path]:
+def _files_in(paths: Iterable[Path], results: Path, ignored: tuple[str, ...]) -> Iterator[Path]:
     for path in paths:
         if not path.is_dir():
             yield path
         elif path != results:
-            inside = (child for child in path.iterdir() if not child.name.startswith((".", "__pycache__")))
-            yield from _files_in(inside, results)
+            inside = (child for child in path.iterdir() if not any(fnmatch(child.name, one) for one in ignored))
+            yield from _files_in(inside, results, ignored)

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -105,3 +106,25 @@ def test_a_study_of_the_first_release_resumes_and_its_runs_are_read_again(tmp_pa
     }
     assert "again" not in cli("run", "study.yaml", "--untracked").stderr
     assert not (tmp_path / "tally").exists()
+
+
+def test_hidden_files_count_but_not_those_of_tools_and_not_against_a_study_that_never_knew_them(tally_study, cli):
+    study = tally_study(budget=4)
+    case = study.folder / "case"
+    (case / ".git").mkdir(parents=True)
+    (case / ".spiceinit").write_text("set ngbehavior=hs")
+    study.edit(simulator={"files": ["case"]})
+    study.run()
+    with closing(sqlite3.connect(study.results / "ledger.sqlite")) as ledger, ledger:
+        # As the first release stored it.
+        ledger.execute("UPDATE notes SET value = json_remove(value, '$[0].hidden') WHERE name = 'simulators'")
+    study.run()
+
+    for name in (".git/index", ".gitignore", ".deck.cir.swp", ".DS_Store"):
+        (case / name).write_text("new")
+    study.run()
+    (case / ".spiceinit").write_text("set ngbehavior=ps")
+    assert "case/.spiceinit" in cli("status", str(study.path)).stdout
+    with pytest.raises(StudyError, match=r"changed \(case/.spiceinit\)"):
+        study.run()
+    study.assert_exact(4)
