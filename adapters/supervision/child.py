@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import signal
 import socket
 import sys
 import time
@@ -37,6 +38,7 @@ from shoalmap.study.spec.simulator import SimulatorKeys
 ADAPTERS = {"openfast": "shoalmap.adapters.openfast.simulator:OpenFAST"}
 # Log rules need the words at once, and a program that a signal ends would lose those that it has buffered.
 _UNBUFFERED = {"PYTHONUNBUFFERED": "1", "GFORTRAN_UNBUFFERED_PRECONNECTED": "y"}
+_EXIT_HANDLER_SECONDS = 60.0
 
 
 def become_child(job: Job, started: float) -> None:
@@ -74,6 +76,9 @@ def carry_out(path: str, start: float | str) -> None:
         folder.set_outcome(stamped(replace(outcome, log_tail=run.log_tail()), float(start)))
     else:
         write_json(folder.verdict, asdict(outcome), durable=False)
+    # The result is saved and the supervisor's clock has stopped, so this alone ends an exit handler that hangs.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_REAL, min(keys.timeout or _EXIT_HANDLER_SECONDS, _EXIT_HANDLER_SECONDS))
     atexit._run_exitfuncs()
     os._exit(0)  # Threads that the user's code left behind are not waited for.
 

@@ -280,3 +280,12 @@ def test_mpi_ranks_get_one_thread_each(job, needs):
     command = ["mpirun", "-np", "{{ cores }}", "sh", "-c", "echo y = $OMP_NUM_THREADS"]
     outcome = attempt(job(command=command, cores=3, env=env, read={"y": {"after": "y =", "reduce": "sum"}}))
     assert outcome.outputs == {"y": 3}
+
+
+@pytest.mark.parametrize(("ending", "status"), [("return {'y': 1}", "ok"), ("raise shoalmap.Crash('no')", "crashed")])
+def test_an_exit_handler_that_hangs_is_ended_and_the_outcome_stands(function, tmp_path, ending, status):
+    body = "import atexit\natexit.register(os.mkdir, '../late')\natexit.register(time.sleep, 60)\n"
+    outcome = attempt(function(body + f"atexit.register(os.mkdir, '../early')\n{ending}", timeout=3))
+    assert (outcome.status, outcome.cause) == (status, "" if status == "ok" else "no")
+    assert (tmp_path / "early").exists()
+    assert not (tmp_path / "late").exists()
