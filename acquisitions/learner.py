@@ -157,7 +157,7 @@ class Learner:
             return limit_probabilities(self.goal, points)
 
     def safe_points(self, n: int, confidence: float = 0.95) -> list[Point]:
-        """Up to `n` points spread over the conservative region. There are none while it is empty."""
+        """Up to `n` points that are safe at this confidence, spread far apart. There may be none."""
         _check_confidence(confidence)
         with one_thread():
             return self.problem.space.decode(self.goal.safe_rows(n, confidence))

@@ -1,7 +1,7 @@
-"""What `box` and `sensitivity` show."""
+"""What `box` and `sensitivity` show, and the options that name inputs, outputs and designs."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from shoalmap.acquisitions.results import Ranges
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 _OUTPUTS_SHOWN = 10
 
 
-def listed(texts: Sequence[str] | None) -> list[str]:
-    """The items of an option that may be repeated, or given once with commas."""
-    return [part.strip() for text in texts or () for part in text.split(",") if part.strip()]
+def listed(texts: Sequence[str] | None, names: Collection[str] = ()) -> list[str]:
+    """The items of an option that may be repeated, or given with commas. One of `names` may hold a comma."""
+    parts = (part for text in texts or () for part in ([text] if text in names else text.split(",")))
+    return [part.strip() for part in parts if part.strip()]
 
 
 def design_from(results: Snapshot, option: str, texts: Sequence[str] | None) -> Point | None:

@@ -1,4 +1,4 @@
-"""Ranges of the inputs that are safe together: every design within all of them is in the conservative region."""
+"""Ranges of the inputs that are safe together: the models are sure enough of every design within all of them."""
 
 import math
 from collections.abc import Callable, Mapping

@@ -49,4 +49,4 @@ def report(
     from shoalmap.answers import design_from, listed
 
     results = results_of(study, dir)
-    print(results.report(axes=listed(axes), at=design_from(results, "--at", at), box=box))
+    print(results.report(axes=listed(axes, results.study.inputs), at=design_from(results, "--at", at), box=box))

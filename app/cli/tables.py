@@ -40,9 +40,9 @@ def predict(
     from shoalmap.answers import listed
     from shoalmap.tables.predicting import predict_points
 
-    predict_points(
-        results_of(study, dir), points, sys.stdout, confidence=confidence, outputs=outputs and listed(outputs)
-    )
+    results = results_of(study, dir)
+    names = outputs and listed(outputs, results.learner.history.outputs)
+    predict_points(results, points, sys.stdout, confidence=confidence, outputs=names)
 
 
 @app.command("import")

@@ -42,7 +42,7 @@ class Findings:
     def predict(self, points: pd.DataFrame) -> pd.DataFrame:
         """Of single runs, whatever the goal."""
         with one_thread():
-            return predictions(self.goal, points, None, ())
+            return predictions(self.goal, points, SURE, ())
 
     @cached_property
     def rows(self) -> Array:
@@ -118,6 +118,13 @@ class Findings:
         return [Cut(pair, through, 36) for pair in combinations(scales, 2)]
 
     def p_feasible(self, cut: Cut) -> Array:
+        return self._on(cut)[0]
+
+    def safe(self, cut: Cut) -> Array:
+        """1 where the safe box would accept a design, and 0 where it would not."""
+        return self._on(cut)[1]
+
+    def _on(self, cut: Cut) -> Array:
         if cut not in self._along:
-            self._along[cut] = cut.probabilities(lambda points: self.predict(points)[["p_feasible"]])[0]
+            self._along[cut] = cut.probabilities(lambda points: self.predict(points)[["p_feasible", "safe"]])
         return self._along[cut]

@@ -57,7 +57,7 @@ def limits_figure(found: Findings) -> Picture:
             label = plain(name, 28)
             if len(cut.scales) == 1:
                 handles += axes.plot(cut.grids[0], holds, color=colour, label=label)
-            elif line := border(axes, cut, holds, 0.5, label, colors=colour, linewidths=1.4):
+            elif line := border(axes, cut, holds, label, colors=colour, linewidths=1.4):
                 axes.collections[-1].set_path_effects([withTickedStroke(angle=-90, length=0.45, spacing=9)])
                 handles += line
         handles += forbidden(axes, found, cut) + reference_mark(axes, found, cut.scales)

@@ -49,10 +49,10 @@ def map_figure(found: Findings) -> Picture:
         if len(cut.scales) == 1:
             axes.plot(cut.grids[0], chance, color=INK, linewidth=1.2)
         else:
-            handles += border(axes, cut, chance, 0.5, "border", colors=INK, linewidths=1.4)
-            handles += border(axes, cut, chance, SURE, f"{SURE:.0%} probability", colors=INK, linewidths=0.6)
+            handles += border(axes, cut, chance, "border", colors=INK, linewidths=1.4)
+            handles += border(axes, cut, found.safe(cut), f"safe: {SURE:.0%} sure", colors=INK, linewidths=0.6)
             handles += _objective_lines(axes, found, cut)
-        handles += [] if found.study.uncertain else safe_box(axes, found, cut)
+        handles += [] if found.study.uncertain else box_outline(axes, found, cut)
         handles += forbidden(axes, found, cut) + _runs(axes, found, cut.scales, _near(found, cut))
         handles += reference_mark(axes, found, cut.scales)
     legend_below(figure, handles)
@@ -145,12 +145,12 @@ def outline(chance: Any) -> Any:
     return gaussian_filter(z_score(chance), 1.0, mode="nearest")
 
 
-def border(axes: Axes, cut: Cut, chance: Any, level: float, label: str, **style: Any) -> list[Line2D]:
-    """Draw where `chance` crosses `level`, if it does, and return the line's entry for the legend."""
+def border(axes: Axes, cut: Cut, chance: Any, label: str, **style: Any) -> list[Line2D]:
+    """Draw where `chance` crosses one half, if it does, and return the line's entry for the legend."""
     heights = outline(chance)
-    if not heights.min() < z_score(level) < heights.max():
+    if not heights.min() < 0 < heights.max():
         return []
-    axes.contour(*cut.grids, heights, [z_score(level)], linestyles="solid", **style)
+    axes.contour(*cut.grids, heights, [0], linestyles="solid", **style)
     return [Line2D([], [], color=style["colors"], linewidth=style["linewidths"], label=label)]
 
 
@@ -164,8 +164,8 @@ def forbidden(axes: Axes, found: Findings, cut: Cut) -> list[Patch]:
     return [Patch(color=PALE, label="ruled out by require")]
 
 
-def safe_box(axes: Axes, found: Findings, cut: Cut) -> list[Patch]:
-    """Its outline, if the cut passes through it."""
+def box_outline(axes: Axes, found: Findings, cut: Cut) -> list[Patch]:
+    """The safe box, if the cut passes through it."""
     if not (box := found.box):
         return []
     for name in box.keys() - {scale.name for scale in cut.scales}:

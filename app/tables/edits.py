@@ -29,7 +29,7 @@ class Edit:
 def find_edits(study: Study, records: list[Record], table: RunTable, *, is_own: bool = False) -> dict[int, Edit]:
     """By row number, for the rows that are runs among `records`, which include those set aside.
 
-    Two studies number and seed their runs alike. So unless `is_own` vouches for the table, it corrects nothing if it
+    Two studies number and seed their runs alike. So unless `is_own` says that it is ours, it corrects nothing if it
     looks like another study's, and is refused if it could be either.
     """
     comparison = _Comparison(study, records, table)

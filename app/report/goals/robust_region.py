@@ -11,7 +11,7 @@ from shoalmap.acquisitions.goals.robust import RobustGoal
 from shoalmap.report.cuts import Cut
 from shoalmap.report.drawing import GREY, INK, SHADES, Picture, legend_below, mark_best, paint, panels, tick
 from shoalmap.report.findings import Findings
-from shoalmap.report.maps import forbidden, name_held_inputs, safe_box
+from shoalmap.report.maps import box_outline, forbidden, name_held_inputs
 from shoalmap.report.spelling import chance, one_in
 from shoalmap.study.space.space import Array
 
@@ -35,7 +35,7 @@ def figures(found: Findings) -> dict[str, Picture]:
     name_held_inputs(axes, cut, chosen)
     bound = goal.designs.bound
     handles = _line(axes, cut, failing, bound) if len(scales) == 1 else _plane(axes, cut, failing, reserve, bound)
-    handles += forbidden(axes, found, cut) + safe_box(axes, found, cut)
+    handles += forbidden(axes, found, cut) + box_outline(axes, found, cut)
     runs = [scale.positions(found.points[scale.name]) for scale in scales] + [np.full(len(found.points), bound / 100)]
     handles += axes.plot(*runs[:2], ".", ms=4, color=INK, label="runs", scalex=False)
     if found.best and (found.through_best or len(scales) == len(chosen)):
@@ -47,11 +47,11 @@ def figures(found: Findings) -> dict[str, Picture]:
 
 def _line(axes: Axes, cut: Cut, failing: Array, bound: float) -> list[Any]:
     least = bound / 100
-    axes.set(yscale="log", ylim=(least / 1.5, 1.3), ylabel="Failure probability")
+    axes.set(facecolor=SHADES(0.0), yscale="log", ylim=(least / 1.5, 1.3), ylabel="Failure probability")
     tick(axes.yaxis, least, 1.0, log=True)
     axes.plot(cut.grids[0], failing.clip(least), color=INK)
     where = (failing <= bound).tolist()
-    feasible = axes.fill_between(cut.grids[0], least / 1.5, 1.3, where=where, color=SHADES(0.9), lw=0, label="feasible")
+    feasible = axes.fill_between(cut.grids[0], least / 1.5, 1.3, where=where, color=SHADES(1.0), lw=0, label="feasible")
     return [feasible, axes.axhline(bound, color=GREY, linestyle="dashed", label="most allowed")]
 
 

@@ -24,7 +24,9 @@ INPUTS = {
 
 def opening(results, **options):
     page = results.report(**options).read_text()
-    return " ".join(re.sub(r"<[^>]*>", " ", page[page.index('id="answer"') : page.index('class="verdict')]).split())
+    return " ".join(
+        re.sub(r"<[^>]*>|&nbsp;", " ", page[page.index('id="answer"') : page.index('class="verdict')]).split()
+    )
 
 
 def sloped(re, load, gap, g):
