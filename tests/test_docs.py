@@ -62,13 +62,12 @@ def test_snippets(page, tmp_path):
 def test_the_tutorial_with_fewer_runs(tmp_path, needs):
     needs("xfoil")
     text = re.sub(r"(?m)^(\$ shoalmap validate .*-n) \d+", r"\1 4", TUTORIAL.read_text())
-    # So few runs leave nothing safe at 0.95.
-    text = re.sub(r"(?m)^\$ shoalmap .*\bbox .*", r"\g<0> --confidence 0.6", text)
-    counts = iter((20, 2))
+    text = text.replace("--confidence 0.8", "--confidence 0.6")  # So few runs give little confidence.
+    counts = iter((16, 1))
     run_blocks(re.sub(r"(?m)^\$ shoalmap run .*", lambda line: f"{line[0]} --runs {next(counts)}", text), tmp_path)
     results = shoalmap.load(tmp_path / "wing/study.yaml")
-    assert len(results.runs) == 20 + 4 + 2 + 4
-    assert results.summary().validation.values["after"] == 20 + 4 + 2
+    assert len(results.runs) == 16 + 4 + 1 + 4
+    assert results.summary().validation.values["after"] == 16 + 4 + 1
     assert len((tmp_path / "front.csv").read_text().splitlines()) > 1
 
 
