@@ -93,9 +93,10 @@ class Calibration:
         ran, settings = self._models.data.ran, self._settings
         if ran.all() or not ran.any():
             return None
-        held_out, later = self._models.classifier.held_out(), self.forecasts.runs
+        classifier = self._models.classifier
+        held_out, later = classifier.held_out(), self.forecasts.runs
         explained = ~ran & (held_out < EXPLAINED)
-        odds = CrashOdds.before_evidence(settings, self._models.classifier.chance_weight)
+        odds = CrashOdds.before_evidence(settings, classifier.chance_weight, classifier.flake)
         odds = odds.after(held_out, ran, explained, settings.held_out_worth)
         return odds.after(self.forecasts.p_runs, ran[later], explained[later], settings.forecast_worth)
 

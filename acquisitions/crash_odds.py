@@ -4,7 +4,7 @@ The chance is read as a normal score z. A candidate curve turns z into a rate of
 heavy tails, and a rate of stray crashes that strike anywhere. The curves are weighed by how well they explain outcomes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Self
@@ -30,9 +30,11 @@ class CrashOdds:
     strays: Array
     weights: Array
     settings: CalibrationSettings
+    flake: float
+    """The rate of stray crashes that the model already allows for. It is no doubt, so no curve rescales it."""
 
     @classmethod
-    def before_evidence(cls, settings: CalibrationSettings, chance_weight: float) -> Self:
+    def before_evidence(cls, settings: CalibrationSettings, chance_weight: float, flake: float) -> Self:
         """A model that gives weight to chance is more often too sure than one that sees a sharp border."""
         scale, heavy, stray = np.array(list(product(SCALES, (False, True), (0.0, *STRAY_RATES)))).T
         scores = SCORES / (scale[:, None] * np.interp(chance_weight, SCATTERED, settings.least_scale))
@@ -42,18 +44,17 @@ class CrashOdds:
         heavy_tails = np.interp(chance_weight, SCATTERED, settings.heavy_tails)
         weights *= np.where(heavy, heavy_tails, 1 - heavy_tails)
         weights *= np.where(stray, settings.strays / len(STRAY_RATES), 1 - settings.strays)
-        return cls(curves, stray, weights / weights.sum(), settings)
+        return cls(curves, stray, weights / weights.sum(), settings, flake)
 
     def after(self, forecast: Array, ran: Mask, explained: Mask, worth: float) -> Self:
         """Given outcomes that had these chances of success, each counting as `worth` of an independent run.
 
         A crash that has since been `explained`, as part of a region of them, was no stray.
         """
-        rates = np.array([_along(curve, forecast) for curve in self.curves])
+        rates = np.array([self._along(curve, forecast, of_a_run=True) for curve in self.curves])
         rates = (rates * (1 - np.outer(self.strays, ~explained))).clip(1e-4, 1 - 1e-4)
         evidence = worth * np.log(np.where(ran, rates, 1 - rates)).sum(axis=1)
-        weights = softmax(np.log(self.weights + 1e-300) + evidence)
-        return type(self)(self.curves, self.strays, weights, self.settings)
+        return replace(self, weights=softmax(np.log(self.weights + 1e-300) + evidence))
 
     @property
     def stray_rate(self) -> float:
@@ -61,11 +62,11 @@ class CrashOdds:
 
     def expected(self, chance: Array, *, of_a_run: bool) -> Array:
         """By the median curve. The mean would let an unlikely, gloomy one multiply the error of a sharp border."""
-        return _along(self._quantiles[of_a_run][1], chance)
+        return self._along(self._quantiles[of_a_run][1], chance, of_a_run=of_a_run)
 
     def at_least(self, chance: Array, *, of_a_run: bool) -> Array:
         """A rate that all but the gloomiest curves reach."""
-        return _along(self._quantiles[of_a_run][0], chance)
+        return self._along(self._quantiles[of_a_run][0], chance, of_a_run=of_a_run)
 
     @cached_property
     def _quantiles(self) -> list[Array]:
@@ -75,6 +76,6 @@ class CrashOdds:
             for curves in (self.curves, self.curves * (1 - self.strays[:, None]))
         ]
 
-
-def _along(curve: Array, chance: Array) -> Array:
-    return np.clip(np.interp(ndtri(chance), SCORES, curve), 0.0, 1.0)
+    def _along(self, curve: Array, chance: Array, *, of_a_run: bool) -> Array:
+        spared = 1 - self.flake * of_a_run
+        return spared * np.clip(np.interp(ndtri(np.minimum(chance / spared, 1.0)), SCORES, curve), 0.0, 1.0)

@@ -123,7 +123,7 @@ class Succeeds(Condition):
         shares = np.array([at.sd**2 / (at.sd**2 + model.noise) for model, at in pairs])
         threshold = self._mixed(np.sqrt(shares) * [-at.mean / at.sd for at in latents])
         share = weights @ shares
-        label = Label(threshold / np.sqrt(share), 1 / share - 1, float(weights @ [model.flake for model in models]))
+        label = Label(threshold / np.sqrt(share), 1 / share - 1, self._classifier.flake)
         shown = weights @ [model.shown_share(at) for model, at in pairs]
         value_noise = 1 / np.maximum(shown, 1e-9) - 1 if shown.any() else None
         return self._view(Belief(lower, None, self._spread(latents), value_noise, label), latents, own)

@@ -147,6 +147,11 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
         """The weight of the hypotheses in which some crashes are left to chance."""
         return float(self.weights_ @ [model.form.chance != "none" for model in self.models_])
 
+    @property
+    def flake(self) -> float:
+        """The rate of crashes that strike anywhere."""
+        return float(self.weights_ @ [model.flake for model in self.models_])
+
     def warning_sign(self) -> FoundSign | None:
         """The sign that the weightiest hypothesis uses."""
         sign = self.leading.form.sign

@@ -97,9 +97,15 @@ def test_a_timid_model_is_narrowed_but_not_past_its_noise():
 @pytest.mark.parametrize("rate", [1, 0.88])
 def test_the_odds_of_a_sure_success_follow_the_outcomes(rate):
     ran, sure = np.arange(300) < 300 * rate, np.full(300, 1 - 1e-9)
-    odds = CrashOdds.before_evidence(CalibrationSettings(), 0.0).after(sure, ran, np.zeros(300, bool), 1)
+    odds = CrashOdds.before_evidence(CalibrationSettings(), 0.0, 0.0).after(sure, ran, np.zeros(300, bool), 1)
     assert odds.expected(sure[:1], of_a_run=True) == pytest.approx(rate, abs=0.01)
     assert (odds.at_least(sure[:1], of_a_run=True) > 0.95) == (rate == 1)
+
+
+def test_stray_crashes_that_the_model_allows_for_are_not_counted_twice():
+    ran, forecast = np.arange(100) >= 4, np.full(100, 0.96)
+    odds = CrashOdds.before_evidence(CalibrationSettings(), 1.0, 0.04).after(forecast, ran, np.zeros(100, bool), 0.5)
+    assert odds.expected(forecast[:1], of_a_run=True) == pytest.approx(0.96, abs=0.005)
 
 
 def test_a_map_that_seems_done_first_looks_for_crashes_inside_its_border():
