@@ -227,9 +227,9 @@ class Block:
         """For a line that would be a row if it had numbers in place of its failed cells."""
         first, rest = cells[0], cells[1:]
         # A word that fills every column stands for their numbers, whatever it says.
-        is_filled = step.forward and len(rest) > 1 and len(set(rest)) == 1 and not is_value(rest[0])
+        is_filled = len(rest) > len(set(rest)) == 1 and count_words(rest) and (step.forward or tells_of_failure(rest))
         sound = [] if is_filled else [cell for cell in cells if not is_failed(cell)]
-        if count_words(sound) > self._words:
+        if count_words(sound) > self._words or first.casefold() == "no":
             return None
         fits, has_value = count_words(cells) <= self._words, cells[self._at] in sound
         is_all_failed = set(rest).isdisjoint(sound) and (fits or len(rest) > 1)

@@ -8,7 +8,7 @@ from shoalmap.study.tables.rows import count_words
 
 FAILED_ROW = "has a row that failed"
 _FAILURE = r"diverg|fail|abort|crash|singular|overflow|exceed|undefined|invalid|unstable|(?:not?|non|un)[\W_]?converg"
-_FAILED_CELL = re.compile(rf"\*+$|\W*(?:{_FAILURE}|err(?:or)?\W*$)", re.IGNORECASE)
+_FAILED_CELL = re.compile(rf"\*+$|\W*(?:{_FAILURE}|(?-i:ERR(?:OR)?)\W*$)", re.IGNORECASE)
 _FAILED_PHRASE = re.compile(rf"\b(?:{_FAILURE})|^\W*error\b", re.IGNORECASE)
 _COUNTED = (
     "iter|iteration|step|timestep|cycle|increment|attempt|evaluation|row|line|record|point|sample|node|element|mode"

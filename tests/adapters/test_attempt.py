@@ -19,6 +19,7 @@ from shoalmap.adapters.supervision.attempt import ask_adapter, attempt
 from shoalmap.adapters.supervision.folder import RunFolder
 
 READ_Y = {"read": {"y": {"after": "y ="}}}
+READ_COLUMN = {"read": {"y": {"column": "y"}}}
 
 
 def gone(pid):
@@ -50,6 +51,8 @@ def gone(pid):
             "crashed",
             "DIVERGED",
         ),
+        ("printf 't y z\\n1 1 1\\n2 2 2\\n3 gave up\\n'", READ_COLUMN, "error", "crash_if"),
+        ("printf 't y z\\n1 1 1\\n2 2 2\\n3 gave up\\n'", READ_COLUMN | {"crash_if": "gave up"}, "crashed", "gave up"),
         ("echo DIVERGED; exit 1", {"crash_if": "DIVERGED"}, "crashed", "DIVERGED"),
         ("echo License: GPL. Licence checked out. Solver failed; exit 1", {}, "crashed", "exit code 1"),
         ("echo mesh server busy; exit 1", {"retry_if": "server busy"}, "lost", "server busy"),

@@ -50,6 +50,7 @@ def test_a_last_row_that_failed_is_a_crash(read, message, row):
     "text",
     [
         "part y z\nbeam 1 2\nrod failed failed\n",
+        "part y z\nbeam 1 2\nrod error error\n",
         "part metal y\nbeam steel 2\nrod brass diverged\n",
         "part y z\nbeam 1 2\nSolution has diverged\nrod nan nan\n",
         "t y\n1 1\n2 2\n50 diverged\n",
@@ -136,6 +137,13 @@ def test_a_last_row_with_no_first_cell_that_is_no_total_is_refused(read):
     with pytest.raises(StudyError, match="line 5: this row has no first cell"):
         read(CSV + ",7,8\n")
     assert read(CSV + ",7,8\n", window={"to": 3}) == 6
+    with pytest.raises(StudyError, match="line 5: this row has no first cell"):
+        read(f"{CSV},7,8\n{CSV}", block="all", reduce="sum")
+
+
+@pytest.mark.parametrize("footer", ["No failures", "\nname error"])
+def test_a_footer_below_named_rows_is_skipped(read, footer):
+    assert read(f"part y\nbeam 1\nrod 2\n{footer}\n") == 2
 
 
 def test_rows_that_leave_out_a_repeated_first_cell_are_data(read):

@@ -54,17 +54,18 @@ class _Series:
             self._add(held)
         self._maybe_totals.clear()
 
-    def check_totals(self) -> None:
-        """The rows that are still held back are left out if they hold the column's sum or mean."""
+    def fault_in_totals(self) -> Fault | None:
+        """The rows that are still held back are rightly left out only if they hold the column's sum or mean."""
         for rows in self._maybe_totals:
             if is_failed(rows.cells[0]):
-                self.cut = Fault(BrokenNumber(FAILED_ROW), rows.line)
-            elif not _sums_up(self._number(rows.cells[0], rows.line), self.values):
+                return Fault(BrokenNumber(FAILED_ROW), rows.line)
+            if not _sums_up(self._number(rows.cells[0], rows.line), self.values):
                 why = (
                     "this row has no first cell, so it may be a row of the table or a summary below it. Have it "
                     "written with a number in that cell or with a word such as total, or end the rule's window above it"
                 )
-                self.cut = self.cut or Fault(Inapplicable(why), rows.line)
+                return Fault(Inapplicable(why), rows.line)
+        return None
 
     def _add(self, rows: Rows) -> None:
         lines: Iterable[int] = range(rows.line, rows.line + len(rows.cells))
@@ -236,12 +237,14 @@ def _values(rule: ReadRule, blocks: list[_Series]) -> Found:
                 Inapplicable(f"column {rule.column!r} holds words, not numbers. Choose another"), series.block.line
             )
     last = blocks[-1]
-    last.check_totals()
     reaches_the_end = rule.reduce != "first" and not (
         rule.window and rule.window.to is not None and last.times and last.times[-1] >= rule.window.to
     )
     if reaches_the_end and last.cut:
         raise last.cut
+    for series in blocks if reaches_the_end else blocks[:-1]:
+        if doubt := series.fault_in_totals():
+            raise doubt
     if reaches_the_end and last.ends_empty:
         raise Fault(Absent(f"column {rule.column!r} is empty in the last row"))
     found, span = Found(), rule.window and _span(rule.window, last.times[-1] if last.times else 0.0)
