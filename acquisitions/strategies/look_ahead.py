@@ -29,7 +29,8 @@ class LookAhead(Strategy):
             if time.monotonic() >= deadline:
                 # The rest are spread where there is doubt, which takes no time.
                 left = count - len(chosen)
-                doubtful = request.random.permutation(nodes.nodes)[: 2 * left]  # More would favour outliers.
+                # A node's weight is least where the doubt is greatest. The other nodes would draw points to outliers.
+                doubtful = nodes.nodes[np.argsort(nodes.weights)[: max(2 * left, len(nodes.nodes) // 2)]]
                 return np.vstack([chosen, farthest(doubtful, np.vstack([request.taken, chosen]), left)])
             pending = np.vstack([request.pending, chosen])
             batch = Batch(request.goal, request.models.random(1, len(pending)))
