@@ -145,7 +145,7 @@ class Learner:
         NAME is the predicted median. With a `confidence`, `safe` marks the points at least that sure to be feasible.
         """
         if confidence is not None:
-            _check_confidence(confidence)
+            check_confidence(confidence)
         with one_thread():
             return self.goal.predict(points, confidence, self._seen(outputs, self.history.outputs))
 
@@ -158,7 +158,7 @@ class Learner:
 
     def safe_points(self, n: int, confidence: float = 0.95) -> list[Point]:
         """Up to `n` points that are safe at this confidence, spread far apart. There may be none."""
-        _check_confidence(confidence)
+        check_confidence(confidence)
         with one_thread():
             return self.problem.space.decode(self.goal.safe_rows(n, confidence))
 
@@ -166,7 +166,7 @@ class Learner:
         """The largest ranges, if any, within which every design is safe. They contain the design `around`."""
         from shoalmap.acquisitions.safe_box.ranges import safe_box
 
-        _check_confidence(confidence)
+        check_confidence(confidence)
         with one_thread():
             return safe_box(self.goal, confidence, around)
 
@@ -268,6 +268,6 @@ class Learner:
         return [name for name in names if name in self.history.outputs]
 
 
-def _check_confidence(confidence: float) -> None:
+def check_confidence(confidence: float) -> None:
     if not isinstance(confidence, Real) or not 0.0 < float(confidence) < 1.0:
         raise StudyError(f"confidence: found {confidence!r}. Give a number between 0 and 1, such as 0.95.")

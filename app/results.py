@@ -82,20 +82,30 @@ class Results(Snapshot):
         return self._trained().sensitivity(output)
 
     def figures(
-        self, *, axes: Sequence[str] | None = None, at: Mapping[str, Any] | None = None, box: bool = False
+        self,
+        *,
+        axes: Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        box: bool = False,
+        confidence: float = 0.95,
     ) -> dict[str, Any]:
         """The report's figures, by name. Maps run along `axes`, hold other inputs `at`, and may show the safe `box`."""
         from shoalmap.report import Slice, figures
 
-        return figures(self, Slice.checked(self.study, axes, at, box))
+        return figures(self, Slice.checked(self.study, axes, at, box, confidence))
 
     def report(
-        self, *, axes: Sequence[str] | None = None, at: Mapping[str, Any] | None = None, box: bool = False
+        self,
+        *,
+        axes: Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        box: bool = False,
+        confidence: float = 0.95,
     ) -> Path:
         """Write the report, and return where it is. The options are those of `figures`."""
         from shoalmap.report import Slice, write_report
 
-        return write_report(self, Slice.checked(self.study, axes, at, box))
+        return write_report(self, Slice.checked(self.study, axes, at, box, confidence))
 
     def _trained(self) -> "Learner":
         learner = self.learner

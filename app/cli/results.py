@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from shoalmap.cli.common import AsJson, Dir, Study, app, results_of, study_file
+from shoalmap.cli.common import AsJson, Confidence, Dir, Study, app, results_of, study_file
 from shoalmap.study.errors import StudyError
 
 
@@ -44,9 +44,11 @@ def report(
         list[str] | None, typer.Option(metavar="RUN|NAME=VALUE", help="Where to hold the other inputs.")
     ] = None,
     box: Annotated[bool, typer.Option("--box", help="Find the safe box, and show it too.")] = False,
+    confidence: Confidence = 0.95,
 ) -> None:
     """Write report.html in the results folder."""
     from shoalmap.answers import design_from, listed
 
     results = results_of(study, dir)
-    print(results.report(axes=listed(axes, results.study.inputs), at=design_from(results, "--at", at), box=box))
+    names, design = listed(axes, results.study.inputs), design_from(results, "--at", at)
+    print(results.report(axes=names, at=design, box=box, confidence=confidence))

@@ -19,7 +19,6 @@ from shoalmap.snapshot import Snapshot
 from shoalmap.study.space.inputs import Point
 from shoalmap.study.space.space import Array
 
-SURE = 0.95
 _SAMPLE = 4096
 _PAIRS = 512
 """For Sobol indices. That is enough to rank the inputs."""
@@ -42,7 +41,7 @@ class Findings:
     def predict(self, points: pd.DataFrame) -> pd.DataFrame:
         """Of single runs, whatever the goal."""
         with one_thread():
-            return predictions(self.goal, points, SURE, ())
+            return predictions(self.goal, points, self.wanted.confidence, ())
 
     @cached_property
     def rows(self) -> Array:
@@ -85,7 +84,7 @@ class Findings:
 
     @cached_property
     def box(self) -> Ranges | None:
-        return self.learner.safe_box(SURE) if self.wanted.box else None
+        return self.learner.safe_box(self.wanted.confidence) if self.wanted.box else None
 
     @cached_property
     def reference(self) -> Point:

@@ -31,9 +31,9 @@ from shoalmap.report.drawing import (
     panels,
     plain,
 )
-from shoalmap.report.findings import SURE, Findings
+from shoalmap.report.findings import Findings
 from shoalmap.report.spelling import alike
-from shoalmap.study.words import digits_for
+from shoalmap.study.words import digits_for, percent
 
 NEAR = 0.15
 """A run is drawn on a slice if each other input is within this share of its range."""
@@ -50,7 +50,9 @@ def map_figure(found: Findings) -> Picture:
             axes.plot(cut.grids[0], chance, color=INK, linewidth=1.2)
         else:
             handles += border(axes, cut, chance, "border", colors=INK, linewidths=1.4)
-            handles += border(axes, cut, found.safe(cut), f"safe: {SURE:.0%} sure", colors=INK, linewidths=0.6)
+            handles += border(
+                axes, cut, found.safe(cut), f"safe: {percent(found.wanted.confidence)} sure", colors=INK, linewidths=0.6
+            )
             handles += _objective_lines(axes, found, cut)
         handles += [] if found.study.uncertain else box_outline(axes, found, cut)
         handles += forbidden(axes, found, cut) + _runs(axes, found, cut.scales, _near(found, cut))

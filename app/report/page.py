@@ -11,11 +11,12 @@ from typing import Any
 
 import jinja2
 
+from shoalmap.acquisitions.map_validation import CONFIDENCE
 from shoalmap.acquisitions.results import Verdict
 from shoalmap.activity import Activity
 from shoalmap.report import failures
 from shoalmap.report.drawing import Picture, styled
-from shoalmap.report.findings import SURE, Findings
+from shoalmap.report.findings import Findings
 from shoalmap.report.limits import limit_rows, limits_figure
 from shoalmap.report.maps import NEAR, map_figure, pairs_figure, strips
 from shoalmap.report.slices import Slice
@@ -98,7 +99,7 @@ class Page:
         seeds = list(zip(data.pooled.points, data.count(data.ran), data.count(), strict=True))
         return {
             "verdict": self._verdict(found),
-            "sure": SURE,
+            "validated_confidence": CONFIDENCE,
             "near": NEAR,
             "feasible_share": float(found.predicted["feasible"].mean()),
             "strips": strips(found) if found.cuts[0].through else [],

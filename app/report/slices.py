@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from shoalmap.acquisitions.learner import check_confidence
 from shoalmap.study.errors import StudyError, suggest
 from shoalmap.study.space.inputs import Input, Point
 from shoalmap.study.spec.problem import Problem
@@ -22,9 +23,13 @@ class Slice:
     """Values at which to hold inputs."""
     box: bool = False
     """Whether to find the safe box, draw it, and pass through its middle."""
+    confidence: float = 0.95
+    """How sure the models must be of a design for it to count as safe."""
 
     @classmethod
-    def checked(cls, problem: Problem, axes: Sequence[str] | None, at: Mapping[str, Any] | None, box: bool) -> Self:
+    def checked(
+        cls, problem: Problem, axes: Sequence[str] | None, at: Mapping[str, Any] | None, box: bool, confidence: float
+    ) -> Self:
         names = (axes,) if isinstance(axes, str) else tuple(() if axes is None else axes)
         for name in names:
             if not _input(problem, "axes", name).width:
@@ -34,9 +39,9 @@ class Slice:
         if at is not None and not hasattr(at, "keys"):
             raise StudyError(f"at: found {at!r}. Give a dict of values by input.")
         values = {} if at is None else dict(at)
-        return cls(
-            names, {name: _value(name, _input(problem, "at", name), given) for name, given in values.items()}, box
-        )
+        held = {name: _value(name, _input(problem, "at", name), given) for name, given in values.items()}
+        check_confidence(confidence)
+        return cls(names, held, box, confidence)
 
 
 def _input(problem: Problem, option: str, name: str) -> Input:

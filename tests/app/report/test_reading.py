@@ -40,11 +40,11 @@ def mapped(study):
 
 def test_a_map_opens_with_one_share_and_on_request_the_box(study):
     results = study(lambda x: {"y": x}, 12, 1, limits={"y": {"max": 0.4}})
-    text = opening(results, box=True)
-    low, high = results.safe_box()["x0"]
+    text = opening(results, box=True, confidence=0.8)
+    low, high = results.safe_box(0.8)["x0"]
     assert "About 40% of the possible designs are feasible." in text and "y ≤ 0.4" in text
-    assert f"x0 {low:g} to {high:g}" in text
-    (drawn,) = results.figures(box=True)["map"].axes[0].patches
+    assert f"x0 {low:g} to {high:g}" in text and "at least 80% sure" in text
+    (drawn,) = results.figures(box=True, confidence=0.8)["map"].axes[0].patches
     assert tuple(drawn.get_bbox().intervalx) == pytest.approx((low, high))
 
 
@@ -99,6 +99,7 @@ def test_the_command_slices_through_a_run(mapped):
         ({"axes": ["re", "re"]}, "each once"),
         ({"at": {"gap": 3}}, "at: input 'gap': found 3. Give a value from 1e-4 to 0.02 m"),
         ({"at": {"gap": "wide"}}, "not a finite number"),
+        ({"confidence": 95}, "between 0 and 1"),
         ({"at": 3}, "Give a dict"),
     ],
 )
