@@ -11,15 +11,23 @@ from shoalmap.surrogates.arrays import Array
 class Warp:
     """`none`, `log` of the distance from zero, or `asinh`, which is linear within `width` of `centre` and log beyond.
 
-    For `log`, the sign of `width` says which side of zero the values lie on.
+    For `log`, the sign of `width` says which side of zero the values lie on. `square` is the square of the distance
+    from a point `width` below `centre`. It smooths an output that is a root, such as a length or an equivalent stress.
     """
 
     kind: str = "none"
     centre: float = 0.0
     width: float = 1.0
 
+    @property
+    def free_width(self) -> bool:
+        """Whether the width changes the shape, and so must be fitted."""
+        return self.kind in ("asinh", "square")
+
     def __call__(self, values: Array) -> Array:
         scaled = (values - self.centre) / self.width
+        if self.kind == "square":
+            return (scaled + 1) * np.abs(scaled + 1)
         if self.kind == "log":
             with np.errstate(divide="ignore"):
                 return np.sign(self.width) * np.log(np.maximum(scaled, 0.0))
@@ -30,6 +38,8 @@ class Warp:
             warped = np.exp(np.minimum(np.sign(self.width) * warped, 100))
         elif self.kind == "asinh":
             warped = np.sinh(np.clip(warped, -100, 100))
+        elif self.kind == "square":
+            warped = np.sign(warped) * np.sqrt(np.abs(warped)) - 1
         return self.centre + self.width * warped
 
     def slope(self, values: Array) -> Array:
@@ -37,6 +47,8 @@ class Warp:
             return 1 / np.abs(values - self.centre)
         if self.kind == "asinh":
             return 1 / np.hypot(values - self.centre, self.width)
+        if self.kind == "square":
+            return 2 * np.abs((values - self.centre) / self.width + 1) / self.width + 1e-300
         return np.full(len(values), 1 / self.width)
 
 

@@ -142,6 +142,8 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
             typical = float(np.median(np.abs(values.means - centre)))
             width = typical + min(0.05 * scale_of(values.means), 5 * typical or np.inf)
             choices.append((Warp("asinh", centre, width), None, -3.0))
+            if len(levels):
+                choices.append((Warp("square", float(values.means.min()), scale_of(values.means)), None, -3.0))
             if one_signed(np.append(values.means, levels)) and not _collapses(values.means, levels):
                 log = Warp("log", 0.0, float(np.median(values.means)))
                 choices.append((log, None, -1.0))

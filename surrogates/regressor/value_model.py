@@ -50,7 +50,7 @@ class ValueForm:
         return expand(rows if self.origins is None else log_inputs(rows, self.origins))
 
     def fit(self, values: Values, start: "MapFit[ValueModel] | None", steps: int) -> "MapFit[ValueModel]":
-        prior = _prior(values.rows.shape[1], self.family, self.warp.kind == "asinh", self.noisy)
+        prior = _prior(values.rows.shape[1], self.family, self.warp.free_width, self.noisy)
         return fit_map(
             partial(ValueModel, self, values, self.features(values.rows)),
             prior,
@@ -102,7 +102,7 @@ class ValueModel:
         sensitivity = self.posterior.sensitivity if sensitivity is None else sensitivity
         by_noise = sensitivity.diagonal() / self.data.counts
         by_width = 0.0
-        if self.warp.kind == "asinh" and not simulated:
+        if self.warp.free_width and not simulated:
             step = 1e-6
             *_, targets, noise, log_jacobian = self._standardise(replace(self.warp, width=self.warp.width * (1 + step)))
             change = by_noise @ (noise - self._noise) - self.posterior.weights @ (targets - self.posterior.means)

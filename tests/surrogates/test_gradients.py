@@ -29,7 +29,7 @@ def check(model_at, logs, tolerance):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("warp", [Warp(), Warp("log"), Warp("asinh", 2.0, 0.5)])
+@pytest.mark.parametrize("warp", [Warp(), Warp("log"), Warp("asinh", 2.0, 0.5), Warp("square", 0.0, 0.5)])
 def test_regression(family, warp):
     random = np.random.default_rng(0)
     rows = random.random((20, 2))

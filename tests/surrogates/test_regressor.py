@@ -107,3 +107,13 @@ def test_beyond_its_size_limits_it_uses_a_subset():
     model = GPRegressor(settings=settings).fit(rows[:90], wave(rows[:90])).updated(rows, wave(rows))
     assert len(model.models_[0].data) == 60
     np.testing.assert_allclose(model.held_out()[0], wave(rows), atol=0.02)
+
+
+def test_an_output_that_is_a_shifted_root_is_learned_through_its_square():
+    def length(rows):
+        return np.sqrt(0.05 + np.square(rows - [0.3, 0.6, 0.5, 0.2]) @ [1, 3, 2, 0.5]) - 7
+
+    rows, new = np.split(np.random.default_rng(0).random((540, 4)), [40])
+    model = GPRegressor(levels=[-6.3]).fit(rows, length(rows))
+    assert model.leading.warp.kind == "square"
+    assert np.median(np.abs(model.predict(new) - length(new))) < 1e-3
