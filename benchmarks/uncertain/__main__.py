@@ -39,9 +39,8 @@ def holds(found: np.ndarray, probability: float) -> np.ndarray:
 
 def probabilities(given: argparse.Namespace) -> Iterator[str]:
     """Median errors. The seeds on which a peer gave no answer are left out of its median."""
-    peers = {peer: given.seeds for peer in PEERS if peer in os.environ}
-    if "DAKOTA" in peers:
-        peers["DAKOTA"] = given.dakota_seeds or given.seeds
+    counts = zip(PEERS, given.peer_seeds or [given.seeds] * len(PEERS), strict=True)
+    peers = {peer: seeds for peer, seeds in counts if peer in os.environ}
     yield f"| Problem | Probability | Runs | shoalmap | {''.join(f'{PEERS[peer].__name__} | ' for peer in peers)}"
     yield "|---" * (4 + len(peers)) + "|"
     summaries = []
@@ -120,7 +119,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--problems", nargs="+", help="Only the problems of these names.")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--dakota-seeds", type=int, help="Fewer seeds for Dakota, which is the slowest.")
+    parser.add_argument("--peer-seeds", type=int, nargs=2, help="Fewer seeds for OpenTURNS and Dakota, which are slow.")
     given = parser.parse_args()
     for name in given.parts:
         for line in parts[name](given):
