@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import erfcx, log_ndtr
 
 Floats = NDArray[Any]
 """Single or double precision."""
@@ -17,6 +18,7 @@ def _rule(order: int) -> list[tuple[float, float]]:
 
 _GENERAL, _EQUAL = _rule(5), _rule(2)
 _LEAST_EXPONENT = -60.0
+_FAR_TAIL = -1e4
 
 
 def event_covariance(h: Floats, k: Floats, correlation: Floats) -> Floats:
@@ -49,5 +51,8 @@ def probit_moments(z: Floats, log_mass: Floats, weight: Floats | float = 1.0) ->
 
     The label has the probability exp(`log_mass`), of which `weight` * Phi(z) depends on the normal.
     """
-    shift = weight / np.sqrt(2 * np.pi) * np.exp(-0.5 * z * z - log_mass)
-    return shift, shift * np.maximum(z + shift, 0.0)
+    # Written with erfcx, since the plain forms lose every digit for a label that the model holds impossible.
+    hazard = np.sqrt(2 / np.pi) / erfcx(np.maximum(-z / np.sqrt(2), -20.0))
+    gain = np.where(z < _FAR_TAIL, 1 / hazard, z + hazard)
+    share = np.minimum(weight * np.exp(log_ndtr(z) - log_mass), 1.0)
+    return share * hazard, share * hazard * np.maximum(gain - (1 - share) * hazard, 0.0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.special import log_ndtr, ndtr
 from scipy.stats import multivariate_normal, norm, truncnorm
 
 from shoalmap.acquisitions.criteria.aes import aes
@@ -107,6 +107,13 @@ def test_an_imagined_label_has_the_moments_of_a_truncated_normal(luck, low, high
     fantasy, survived = Fantasy().after(belief(0.5, label=label), np.empty((0, 1)), True, np.array([luck, 0.5]), 1)
     assert survived == (low == 0.5)
     assert fantasy.update(belief(0.2), np.ones((1, 1)))[0].lower[0] == pytest.approx((0.2 - exact.mean()) / exact.std())
+
+
+@pytest.mark.parametrize("z", [-1e3, -1e5, -1e7, -1e12])
+def test_an_all_but_impossible_label_moves_the_mean_to_the_border_and_leaves_no_variance(z):
+    shift, narrowing = probit_moments(np.array(z), log_ndtr(z))
+    assert shift == pytest.approx(-z, rel=1e-5)
+    assert narrowing == pytest.approx(1, abs=1e-5)
 
 
 def test_probit_moments_agree_with_quadrature():
