@@ -1,6 +1,6 @@
 """The criterion under uncertain inputs: how much a run would narrow the doubt about some targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -28,7 +28,7 @@ class Narrowing:
 
     def __init__(self, targets: Targets, crashes: Condition | None, replicates: int) -> None:
         self._targets, self._crashes, self._replicates = targets, crashes, replicates
-        self._nodes = {condition: condition.view(targets.nodes) for condition in targets.loadings}
+        self._nodes = {condition: self._view(condition, targets.nodes) for condition in targets.loadings}
         self._first = self._variance = 1e-300 + np.sum(
             [
                 np.abs(((loadings @ one.correlation(self._nodes[one], self._nodes[one])) * loadings).sum(axis=1))
@@ -61,14 +61,19 @@ class Narrowing:
         narrower = np.sqrt(self._variance) - np.sqrt(np.maximum(self._variance - explained, 0.0))
         return narrower @ (self._targets.stakes / np.sqrt(self._first))
 
+    def _view(self, condition: Condition, rows: Array) -> View:
+        """Without an output's disagreement between hypotheses, which draws run after run to one spot on a border."""
+        view = condition.view(rows)
+        if condition is self._crashes:
+            return view
+        return replace(view, disagreement=np.zeros_like(view.disagreement), scale=np.ones(len(rows)))
+
     def _with_targets(self, condition: Condition, view: View) -> Array:
         return condition.correlation(view, self._nodes[condition]) @ self._targets.loadings[condition].T
 
     def _look(self, rows: Array) -> dict[Condition, tuple[View, list[tuple[Array, Array]], Array]]:
         """For each condition: its view, the chance and the noise of what a run may show, and one noise for it all."""
-        views = {
-            condition: condition.view(rows) for condition in dict.fromkeys([*self._nodes, self._crashes]) if condition
-        }
+        views = {one: self._view(one, rows) for one in dict.fromkeys([*self._nodes, self._crashes]) if one}
         survives = np.ones(len(rows))
         if self._crashes and (label := views[self._crashes].belief.label):
             survives = (1 - label.flake) * ndtr(-label.threshold / np.sqrt(1 + label.noise))

@@ -127,8 +127,10 @@ class FailureProbabilityGoal(UncertainGoal):
         sample, margins = integral.sampled
         rows, random = integral.rows(sample.scores), self.models.random(17)
         measures = [sample.weights, *capped_weights(sample.weights, margins)[: self.modes.crashes]]
-        count = self.settings.nodes // len(measures)
-        return Targets.joined([failure_targets(self.modes, rows, one, margins, count, 1.0, random) for one in measures])
+        width, count = self.settings.reliability.widening, self.settings.nodes // len(measures)
+        return Targets.joined(
+            [failure_targets(self.modes, rows, one, margins, width, count, 1.0, random) for one in measures]
+        )
 
 
 def _error(estimate: float, low: float, high: float) -> float:

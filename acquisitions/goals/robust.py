@@ -1,6 +1,7 @@
 """What the goals share in which some inputs are chosen and others are not."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -84,7 +85,11 @@ class RobustGoal(UncertainGoal):
         return self.designs.judge(rows, self.designs.sample(self.settings.reliability.steering))
 
     def _design_targets(self, design: Array, count: int, stake: float, random: np.random.Generator) -> "Targets":
-        """The design's failure probability, in the cases that may be its worst."""
+        """The design's failure probability, in the cases that may be its worst.
+
+        It is linearised where the models' errors would just tip the design over the bound. Linearised at their best
+        guess, it would send runs to the likeliest scenarios, and not to those in the tail that decide the design.
+        """
         from scipy.special import log_ndtr
 
         from shoalmap.acquisitions.reliability.margins import Margins
@@ -95,8 +100,10 @@ class RobustGoal(UncertainGoal):
         logs = log_ndtr(-sureness / max(abs(sureness.min()), 1.5))
         weights = np.exp(logs - logs.max())[:, None] * judged.sample.weights
         rows = self.designs.rows(design[None], judged.sample.scores).reshape(weights.size, -1)
-        flat = Margins(*(part.reshape(-1, weights.size) for part in judged.margins.parts))
-        return failure_targets(self.modes, rows, weights.ravel(), flat, count, stake, random)
+        tipped = replace(judged.margins, excess=judged.margins.excess + sureness.min() * judged.margins.sd)
+        flat = Margins(*(part.reshape(-1, weights.size) for part in tipped.parts))
+        width = self.settings.reliability.deciding
+        return failure_targets(self.modes, rows, weights.ravel(), flat, width, count, stake, random)
 
     def _worst_case(self, row: Array, name: str | None) -> Array:
         designs, cases = self.designs, self.designs.in_cases(row[None])[0]

@@ -69,7 +69,7 @@ class RobustOptimumGoal(RobustGoal):
         if not self.problem.space.scattered:
             return design
         mixture = self.integral(self._worst_case(design, None)).mixture
-        sample, aim = self.designs.sample(self.settings.reliability.stages[-1], mixture), 0.97 * bound
+        sample, aim = self.designs.sample(self.settings.reliability.stages[1], mixture), 0.97 * bound
         for _ in range(4):
             if not (found := self.bounds.refined(design, sample, aim)):
                 return None

@@ -41,7 +41,7 @@ class RobustRegionGoal(RobustGoal):
         if len(self.data.pooled) < self.problem.space.dimension + 2 or self.data.met.all() or not self.data.met.any():
             return None
         sureness = self.survey[1]
-        factor, doubt = self._doubt(sureness, 1.0)
+        factor, doubt = self._doubt(sureness)
         return float(np.clip(doubt.sum() / factor / max(ndtr(sureness).sum(), 1e-300), LEAST_ERROR, 1.0))
 
     def result(self, run_ids: Sequence[int]) -> Result:
@@ -101,11 +101,11 @@ class RobustRegionGoal(RobustGoal):
         from shoalmap.acquisitions.reliability.targets import Targets
 
         settings, random, (rows, sureness) = self.settings.reliability, self.models.random(23), self.survey
-        near = rows[resample(self._doubt(sureness, settings.widening)[1], len(rows) // 4, random)]
+        near = rows[resample(self._doubt(sureness)[1], len(rows) // 4, random)]
         near = self.designs.of(near + random.standard_normal(near.shape) * random.exponential(0.05, (len(near), 1)))
         near = near[self.problem.space.allowed(near)]
         rows, sureness = np.vstack([rows, near]), np.append(sureness, self._sureness(near))
-        doubt = self._doubt(sureness, settings.widening)[1]
+        doubt = self._doubt(sureness)[1]
         picked, repeats = np.unique(resample(doubt, settings.border_designs, random), return_counts=True)
         count = self.settings.nodes // len(picked)
         return Targets.joined(
@@ -115,10 +115,10 @@ class RobustRegionGoal(RobustGoal):
     def _sureness(self, rows: Array) -> Array:
         return self._judge(rows).sureness(self.designs.bound).min(axis=1)
 
-    def _doubt(self, sureness: Array, least: float) -> tuple[float, Array]:
+    def _doubt(self, sureness: Array) -> tuple[float, Array]:
         """Each design's chance of being misjudged, under the factor on deviations that puts enough of them in doubt."""
         from scipy.special import ndtr
 
         from shoalmap.acquisitions.reliability.targets import widened
 
-        return widened(lambda factor: ndtr(-np.abs(sureness) / factor), least, len(sureness) / 24)
+        return widened(lambda factor: ndtr(-np.abs(sureness) / factor), 1.0, len(sureness) / 24)

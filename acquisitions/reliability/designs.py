@@ -107,7 +107,8 @@ class Designs:
                 terms = sample.weights * (judged.margins.failing() - judged.failing()[..., None])
                 clear = np.abs(failing - self.bound) / (np.linalg.norm(terms, axis=-1).max(axis=1) + 1e-300)
                 found[:, part] = failing, sureness / np.hypot(1, sureness / np.clip(clear, 1e-9, 1e9))
-                close[part] = clear < 2
+                # More scenarios are no use where the models' doubt is the far larger one.
+                close[part] = clear < np.minimum(1.25, 3 * np.abs(sureness))
             open_ = np.flatnonzero(close)
         return found[0], found[1]
 

@@ -40,20 +40,27 @@ def widened(mass: Callable[[float], Array], least: float, enough: float) -> tupl
 
     Sure models leave a band of doubt so thin that a sample misses it. Widening it keeps its parts in proportion.
     """
-    for factor in least * 1.5 ** np.arange(30):
+    for factor in least * 1.5 ** np.arange(36):
         if effective_size(found := mass(factor)) >= enough:
             break
     return float(factor), found
 
 
 def failure_targets(
-    modes: FailureModes, rows: Array, weights: Array, margins: Margins, count: int, stake: float, random: Generator
+    modes: FailureModes,
+    rows: Array,
+    weights: Array,
+    margins: Margins,
+    width: float,
+    count: int,
+    stake: float,
+    random: Generator,
 ) -> Targets:
     """A failure probability, linearised at up to `count` of its scenarios, and the outcome at each of those.
 
-    The outcomes are targets too, because errors at separate scenarios may cancel in the models and not in truth.
+    They lie within about `width` deviations of the border. The outcomes are targets too, because errors at separate
+    scenarios may cancel in the models and not in truth.
     """
-
     reach = np.full((len(modes.modes), 1), modes.settings.reach)
     reach[: modes.crashes] = modes.settings.crash_reach
 
@@ -65,7 +72,7 @@ def failure_targets(
         return near * np.exp(-z * z / 2) * margins.sd / total * holds.prod(axis=0) / holds
 
     # The weights are left out of the count, or a heavy scenario that is hardly in doubt would widen it without end.
-    factor, _ = widened(lambda one: slopes(one).sum(axis=0), modes.settings.widening, min(count, len(rows) / 16))
+    factor, _ = widened(lambda one: slopes(one).sum(axis=0), width, min(count, len(rows) / 16))
     slope = slopes(factor) * weights + 1e-300
     mass = slope.sum(axis=0)
     nodes, repeats = np.unique(resample(mass, count, random), return_counts=True)

@@ -117,3 +117,13 @@ def test_no_design_is_offered_when_none_is_feasible():
         bar, 16, inputs={"size": {"low": 0.5, "high": 1.1}, "load": LOAD}, max_failure=0.01, minimize="mass"
     )
     assert learner.best() is None and learner.verdict().tone == "poor" and "none is yet" in learner.result().lines[0]
+
+
+def test_runs_go_to_the_rare_scenarios_that_decide_a_design():
+    def wavy(x, y, load):
+        return {"stress": 0.5 * load + 0.4 * np.sin(5 * x + load) * np.cos(4 * y - x)}
+
+    unit = {"low": 0, "high": 1}
+    learner = study(wavy, 23, inputs={"x": unit, "y": unit, "load": LOAD | {"sd": 0.4}}, max_failure=0.01)
+    scores = [(point["load"] - 1) / 0.4 for point in learner.history.points[learner.initial :]]
+    assert np.median(np.abs(scores)) == pytest.approx(norm.isf(0.01), abs=0.6)
