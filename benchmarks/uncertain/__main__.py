@@ -16,7 +16,7 @@ from benchmarks.uncertain.optima import OPTIMA
 from benchmarks.uncertain.peers import outside
 from benchmarks.uncertain.problems import HALVES, PROBLEMS
 from benchmarks.uncertain.reference import truth
-from benchmarks.uncertain.regions import REGIONS, UNSEEN
+from benchmarks.uncertain.regions import PUBLISHED, REGIONS
 from shoalmap.acquisitions.threads import one_thread
 
 HERE = Path(__file__).parent
@@ -73,7 +73,7 @@ def rare_crashes(given: argparse.Namespace) -> Iterator[str]:
 
 def regions(given: argparse.Namespace) -> Iterator[str]:
     for name in _among(REGIONS, given):
-        for trial in (trials.region, trials.joint_map)[: 1 + (name in UNSEEN)]:
+        for trial in (trials.region, trials.joint_map)[: 1 + (name not in PUBLISHED)]:
             wrong = np.median(results(trial, name, given.seeds), axis=0)
             cells = (f"{one:.2%} at {runs} runs" for one, runs in zip(wrong, REGIONS[name].budgets, strict=True))
             yield f"{name}, {trial.__name__}: {', '.join(cells)}"

@@ -1,10 +1,11 @@
-"""Robust regions with known answers. Settings were chosen on the published ones, and not on the others."""
+"""Robust regions with known answers. The last four were first run once the settings were frozen."""
 
 from typing import Any
 
 import numpy as np
 
-from benchmarks.uncertain.problems import normal, oscillator
+from benchmarks.uncertain.optima import OPTIMA
+from benchmarks.uncertain.problems import PROBLEMS, Keys, normal, oscillator
 from benchmarks.uncertain.robust import Robust, at_least_zero, between
 
 
@@ -33,8 +34,23 @@ def _ishigami(x1: Any, x2: Any, s: Any) -> dict[str, Any]:
     return {"f": np.sin(x1) + 7 * np.sin(x2) ** 2 + 0.1 * s**4 * np.sin(x1)}
 
 
-_UNIT = {"distribution": "uniform", "low": 0, "high": 1}
-_SIDE = {"distribution": "uniform", "low": -1, "high": 1}
+def _piston(area: Any, volume: Any, mass: Any, spring: Any, pressure: Any, ambient: Any, gas: Any) -> dict[str, Any]:
+    force, heat = pressure * area + 19.62 * mass - spring * volume / area, pressure * volume * ambient / gas
+    swept = area / (2 * spring) * (np.sqrt(force**2 + 4 * spring * heat) - force)
+    return {"cycle": 2 * np.pi * np.sqrt(mass / (spring + area**2 * heat / swept**2))}
+
+
+def _borehole(radius: Any, length: Any, reach: Any, tu: Any, hu: Any, tl: Any, hl: Any, kw: Any) -> dict[str, Any]:
+    log = np.log(reach / radius)
+    return {"flow": 2 * np.pi * tu * (hu - hl) / (log * (1 + 2 * length * tu / (log * radius**2 * kw) + tu / tl))}
+
+
+def _uniform(low: float, high: float) -> Keys:
+    return {"distribution": "uniform", "low": low, "high": high}
+
+
+_UNIT, _SIDE = _uniform(0, 1), _uniform(-1, 1)
+_DAMPED = PROBLEMS["damped_oscillator"]
 PUBLISHED = {
     "f1": Robust(
         _f1,
@@ -57,7 +73,7 @@ PUBLISHED = {
         (140, 340),
     ),
 }
-UNSEEN = {
+DEVELOPMENT = {
     "hartmann": Robust(
         _hartmann,
         {
@@ -97,4 +113,52 @@ UNSEEN = {
         (32, 48),
     ),
 }
-REGIONS = PUBLISHED | UNSEEN
+UNSEEN = {
+    "piston": Robust(
+        _piston,
+        {
+            "inputs": {
+                "area": between(0.005, 0.02),
+                "volume": between(0.002, 0.01),
+                "mass": _uniform(30, 60),
+                "spring": _uniform(1000, 5000),
+                "pressure": _uniform(90_000, 110_000),
+                "ambient": _uniform(290, 296),
+                "gas": _uniform(340, 360),
+            },
+            "limits": {"cycle": {"max": 0.55}},
+            "max_failure": 0.05,
+        },
+        (36, 56),
+    ),
+    "borehole": Robust(
+        _borehole,
+        {
+            "inputs": {
+                "radius": between(0.05, 0.15),
+                "length": between(1120, 1680),
+                "reach": _uniform(100, 50_000),
+                "tu": _uniform(63_070, 115_600),
+                "hu": _uniform(990, 1110),
+                "tl": _uniform(63.1, 116),
+                "hl": _uniform(700, 820),
+                "kw": _uniform(9855, 12_045),
+            },
+            "limits": {"flow": {"min": 50}},
+            "max_failure": 0.02,
+        },
+        (40, 64),
+    ),
+    "damper": Robust(
+        lambda **inputs: {"g": _DAMPED.g(*(inputs[name] for name in _DAMPED.keys["inputs"]))},
+        _DAMPED.keys
+        | {
+            "inputs": _DAMPED.keys["inputs"] | {"x3": between(0.005, 0.014), "x5": between(0.005, 0.03)},
+            "max_failure": 0.01,
+        },
+        (40, 64),
+    ),
+    "column": Robust(OPTIMA["short_column"].simulate, OPTIMA["short_column"].keys | {"minimize": None}, (24, 40)),
+}
+"""Two inputs of each function are chosen. The sizes are about 5 and 8 runs for each input."""
+REGIONS = PUBLISHED | DEVELOPMENT | UNSEEN
