@@ -56,28 +56,10 @@ class RobustOptimumGoal(RobustGoal):
 
         return OptimumBounds(self.designs)
 
-    @cached_property
+    @property
     def answer(self) -> Array | None:
         """The best design whose whole interval is within max_failure, on a large sample of its own."""
-        if (
-            len(self.data.pooled) < self.problem.space.dimension + 2
-            or not self.data.ran.any()
-            or not self.bounds.cautious
-        ):
-            return None
-        design, bound = self.bounds.cautious.design, self.designs.bound
-        if not self.problem.space.scattered:
-            return design
-        mixture = self.integral(self._worst_case(design, None)).mixture
-        sample, aim = self.designs.sample(self.settings.reliability.stages[1], mixture), 0.97 * bound
-        for _ in range(4):
-            if not (found := self.bounds.refined(design, sample, aim)):
-                return None
-            design = found.design
-            if (high := self.integral(self._worst_case(design, None)).found.high) <= bound:
-                return design
-            aim *= 0.97 * bound / high
-        return None
+        return self._checked[0]
 
     def design_row(self, design: Mapping[str, Any] | None) -> Array:
         if design is not None:
@@ -111,7 +93,7 @@ class RobustOptimumGoal(RobustGoal):
 
     def estimated_error(self) -> float | None:
         """How much better a design may yet be, as a share of the best mean objective."""
-        return None if self.answer is None else self.bounds.gap
+        return None if self.answer is None else self._gap
 
     def result(self, run_ids: Sequence[int]) -> Result:
         if self.answer is None or not (best := self.best()):
@@ -132,7 +114,7 @@ class RobustOptimumGoal(RobustGoal):
                 "successes": best.successes,
             },
             "confirmation": {"points": confirmed.points, "agreeing": confirmed.agreeing},
-            "estimated_error": self.bounds.gap,
+            "estimated_error": self._gap,
         }
         lines = [
             "Best design, as the models predict it:",
@@ -143,7 +125,7 @@ class RobustOptimumGoal(RobustGoal):
         return Result(values, lines, f"best mean {name} = {number(best.outputs[name])}, predicted")
 
     def stop_reason(self) -> str | None:
-        if not self._converged or self.answer is None or not self.confirmation:
+        if not self._converged or self._gap > self._target or not self.confirmation:
             return None
         return f"No design is expected to be more than {percent(self._target)} better, and runs at this one confirm it."
 
@@ -169,7 +151,7 @@ class RobustOptimumGoal(RobustGoal):
             return Verdict(
                 "poor", "No feasible design has been found.", f"None is yet sure to {self.requirement}. {advice}"
             )
-        (name,), gap = self.problem.objectives, self.bounds.gap
+        (name,), gap = self.problem.objectives, self._gap
         reason = (
             f"Its mean {name} is predicted to be {spell_interval(self._answer_means[name])}, "
             f"and the models allow a design that is {percent(gap)} better. {self.confirmation}."
@@ -193,6 +175,38 @@ class RobustOptimumGoal(RobustGoal):
         return Confirmation(
             int(points.sum()), int((points & (data.count(~agrees) == 0)).sum()), self.settings.reliability.confirming
         )
+
+    @cached_property
+    def _checked(self) -> tuple[Array | None, float]:
+        """The answer, and the share that it costs more than the search's best, whose interval may reach too high."""
+        too_few = len(self.data.pooled) < self.problem.space.dimension + 2 or not self.data.ran.any()
+        if too_few or not self.bounds.cautious:
+            return None, np.inf
+        tried, bound = [self.bounds.cautious.design], self.designs.bound
+        if not self.problem.space.scattered:
+            return tried[0], 0.0
+        sample = self.designs.sample(self.settings.reliability.stages[1], self.integral(tried[0]).mixture)
+        aim = 0.97 * bound
+        while len(tried) <= 4 and (found := self.bounds.refined(tried[-1], sample, aim)):
+            tried.append(found.design)
+            if (high := self.integral(found.design).found.high) <= bound:
+                design = self._bisected(found.design, tried[1])
+                return design, max(self.bounds.worse_by(design, tried[1]), 0.0)
+            aim *= 0.97 * bound / high
+        return None, np.inf
+
+    def _bisected(self, safe: Array, cheap: Array) -> Array:
+        """A design between these that is still safe. Where crashes are in doubt, a lower aim can overshoot by far."""
+        for _ in range(3):
+            middle = (safe + cheap) / 2
+            if self.bounds.worse_by(safe, cheap) < self._target or not self.problem.space.allowed(middle[None])[0]:
+                break
+            safe, cheap = (middle, cheap) if self.integral(middle).found.high <= self.designs.bound else (safe, middle)
+        return safe
+
+    @property
+    def _gap(self) -> float:
+        return self.bounds.gap + self._checked[1]
 
     @property
     def _target(self) -> float:

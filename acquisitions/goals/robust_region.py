@@ -26,7 +26,7 @@ class RobustRegionGoal(RobustGoal):
     asked_by = "Give some inputs a distribution, and remove minimize or maximize"
 
     @cached_property
-    def survey(self) -> tuple[Array, Array]:
+    def _spread(self) -> tuple[Array, Array]:
         """Designs spread evenly, and how sure each is to be feasible, in deviations."""
         rows = self.designs.spread(self.settings.reliability.designs)
         return rows, self._sureness(rows)
@@ -40,14 +40,14 @@ class RobustRegionGoal(RobustGoal):
 
         if len(self.data.pooled) < self.problem.space.dimension + 2 or self.data.met.all() or not self.data.met.any():
             return None
-        sureness = self.survey[1]
+        sureness = self._spread[1]
         factor, doubt = self._doubt(sureness)
         return float(np.clip(doubt.sum() / factor / max(ndtr(sureness).sum(), 1e-300), LEAST_ERROR, 1.0))
 
     def result(self, run_ids: Sequence[int]) -> Result:
         if (error := self.estimated_error()) is None:
             return Result(lines=[f"Designs that {self.requirement}: the runs do not yet show a border"])
-        share = float((self.survey[1] > 0).mean())
+        share = float((self._spread[1] > 0).mean())
         lines = [
             f"Designs that {self.requirement}: {percent(share) if share else 'none found'}",
             f"Estimated error: {error:.2g} (volume of designs misjudged, over feasible volume)",
@@ -61,7 +61,7 @@ class RobustRegionGoal(RobustGoal):
             return None
         if (self.earlier.estimated_error() or np.inf) > 2 * target:
             return None
-        rows, now = self.survey[0], self.survey[1] > 0
+        rows, now = self._spread[0], self._spread[1] > 0
         before = self.earlier.designs.judge(rows, self.designs.sample(self.settings.reliability.steering))
         if (now != (before.failing().max(axis=1) <= self.designs.bound)).sum() > 2 * target * now.sum():
             return None
@@ -69,7 +69,7 @@ class RobustRegionGoal(RobustGoal):
 
     def plan_validation(self, count: int, random: np.random.Generator) -> Plan:
         """Telling whether one design is feasible would take many runs, so those called feasible are tested together."""
-        rows, sureness = self.survey
+        rows, sureness = self._spread
         if not (sureness > 0).any():
             raise StudyError("no design is yet expected to be feasible, so there is nothing to validate. Add runs.")
         return self._plan_at(rows[sureness > 0], "mean failure probability of the feasible designs", count, random)
@@ -79,8 +79,8 @@ class RobustRegionGoal(RobustGoal):
         if (error := self.estimated_error()) is None:
             seen = "No run has failed" if self.data.met.all() else "The runs do not yet show a border"
             return Verdict("poor", "It is too early to say.", f"{seen} at {points}. Add runs.")
-        if not (self.survey[1] > 0).any():
-            reason = f"None of {len(self.survey[0])} designs spread over the bounds is expected to {self.requirement}."
+        if not (self._spread[1] > 0).any():
+            reason = f"None of {len(self._spread[0])} designs spread over the bounds is expected to {self.requirement}."
             return Verdict("poor", "No feasible design has been found.", f"{reason} Look at the limits and the bounds.")
         target = self.problem.stop_at_error
         reason = f"The designs that the models expect to misjudge take up {percent(error)} of the feasible volume."
@@ -100,7 +100,7 @@ class RobustRegionGoal(RobustGoal):
         from shoalmap.acquisitions.reliability.importance import resample
         from shoalmap.acquisitions.reliability.targets import Targets
 
-        settings, random, (rows, sureness) = self.settings.reliability, self.models.random(23), self.survey
+        settings, random, (rows, sureness) = self.settings.reliability, self.models.random(23), self._spread
         near = rows[resample(self._doubt(sureness)[1], len(rows) // 4, random)]
         near = self.designs.of(near + random.standard_normal(near.shape) * random.exponential(0.05, (len(near), 1)))
         near = near[self.problem.space.allowed(near)]

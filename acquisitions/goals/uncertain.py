@@ -61,14 +61,15 @@ class UncertainGoal(Goal):
     @property
     def failing_scores(self) -> dict[str, float]:
         """For each scattered input, its normal score at the most likely failing point of the goal's own design."""
-        scores = self.integral(self._worst_case(self.design_row(None), None)).likeliest
+        scores = self.integral(self.design_row(None)).likeliest
         return {} if scores is None else dict(zip(self.problem.space.scattered, scores.tolist(), strict=True))
 
     def integral(self, row: Array) -> "Integral":
+        """Over the scenarios of a design, in the case that fails most."""
         from shoalmap.acquisitions.reliability.probability import Integral
 
         if (key := row.tobytes()) not in self._integrals:
-            self._integrals[key] = Integral(self.models, self.modes, row)
+            self._integrals[key] = Integral(self.models, self.modes, self._worst_case(row, None))
         return self._integrals[key]
 
     def failure_probability(self, design: Mapping[str, Any] | None) -> FailureProbability:
@@ -76,7 +77,7 @@ class UncertainGoal(Goal):
             return super().failure_probability(design)
         if not len(self.data):
             raise StudyError("no run has finished yet, so there is nothing to estimate from.")
-        return self.integral(self._worst_case(self.design_row(design), None)).found
+        return self.integral(self.design_row(design)).found
 
     def mean(self, name: str, design: Mapping[str, Any] | None) -> Mean:
         return self._mean(name, self.design_row(design))
@@ -85,8 +86,8 @@ class UncertainGoal(Goal):
         """By default, of the failure probability and the means of the goal's own design."""
         from shoalmap.acquisitions.reliability.validation import plan_failures, with_claims
 
-        row = self._worst_case(self.design_row(None), None)
-        integral, averages = self.integral(row), [self._average(name, row) for name in self._averaged]
+        integral = self.integral(self.design_row(None))
+        averages = [self._average(name, integral.design) for name in self._averaged]
         sample = integral.mixture.sample(self.settings.reliability.design_sample, random)
         rows, found = integral.rows(sample.scores), integral.found
         plan = plan_failures(self.problem.space, self.modes, rows, sample.weights, count, random, averages)

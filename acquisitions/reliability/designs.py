@@ -1,7 +1,7 @@
 """Many designs, judged on the same scenarios. Arrays run over designs, then worst cases, then scenarios."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -11,7 +11,7 @@ from scipy.stats import qmc
 
 from shoalmap.acquisitions.design import allowed_sample
 from shoalmap.acquisitions.models import Models
-from shoalmap.acquisitions.reliability.importance import Mixture, Sample
+from shoalmap.acquisitions.reliability.importance import Mixture, Sample, sampling_sd
 from shoalmap.acquisitions.reliability.margins import FailureModes, Margins
 from shoalmap.acquisitions.reliability.means import mean_over_seeds, plain_scores
 from shoalmap.surrogates.arrays import Array, Indices, Mask, distinct
@@ -28,6 +28,10 @@ class Judged:
     sample: Sample
     margins: Margins
     flake: float
+
+    @property
+    def first_mode(self) -> "Judged":
+        return replace(self, margins=Margins(*(part[:1] for part in self.margins.parts)))
 
     def failing(self, doubt: Array | float = 0.0, shift: Array | float = 0.0) -> Array:
         """The failure probability of each design in each case."""
@@ -95,9 +99,12 @@ class Designs:
         sample = Sample(drawn.scores, drawn.weights / drawn.weights.sum())
         return sample if mixture else self._samples.setdefault(count, sample)
 
-    def chances(self, designs: Array) -> tuple[Array, Array]:
-        """Each design's failure probability, and the score of its being feasible. Close calls get more scenarios."""
-        found, open_ = np.zeros((2, len(designs))), np.arange(len(designs))
+    def chances(self, designs: Array) -> Array:
+        """Each design's failure probability, the score of its being feasible, and the probability that a run crashes.
+
+        Close calls get more scenarios.
+        """
+        found, open_ = np.zeros((3, len(designs))), np.arange(len(designs))
         for count in self.settings.stages:
             sample, close = self.sample(count), np.zeros(len(designs), bool)
             for part in self._parts(open_, len(sample)):
@@ -106,11 +113,13 @@ class Designs:
                 # By how many of its own deviations the sample would have to be wrong.
                 terms = sample.weights * (judged.margins.failing() - judged.failing()[..., None])
                 clear = np.abs(failing - self.bound) / (np.linalg.norm(terms, axis=-1).max(axis=1) + 1e-300)
-                found[:, part] = failing, sureness / np.hypot(1, sureness / np.clip(clear, 1e-9, 1e9))
+                found[:2, part] = failing, sureness / np.hypot(1, sureness / np.clip(clear, 1e-9, 1e9))
+                if self.modes.crashes:
+                    found[2, part] = judged.first_mode.failing().max(axis=1)
                 # More scenarios are no use where the models' doubt is the far larger one.
                 close[part] = clear < np.minimum(1.25, 3 * np.abs(sureness))
             open_ = np.flatnonzero(close)
-        return found[0], found[1]
+        return found
 
     def outline(self, designs: Array) -> Array:
         """For drawing: each design's failure probability, and its reserve, which crosses 0 smoothly at the border."""
@@ -118,17 +127,14 @@ class Designs:
         pieces = (self.judge(designs[part], sample) for part in self._parts(np.arange(len(designs)), len(sample)))
         return np.hstack([[one.failing().max(axis=1), one.reserve(self.bound).min(axis=1)] for one in pieces])
 
-    def means(self, name: str, designs: Array, count: int) -> tuple[Array, Array]:
-        """An output's mean over `count` scenarios in each case, and the mean of the models' deviation."""
-        return tuple(self.averaged(lambda rows: mean_over_seeds(self.models, name, rows), designs, count))
-
-    def averaged(self, values: Callable[[Array], object], designs: Array, count: int) -> Array:
-        """The means of some quantities: quantities by designs by cases."""
+    def means(self, name: str, designs: Array, count: int) -> Array:
+        """An output's mean over `count` scenarios in each case, the models' mean deviation, and that of the sample."""
         scores, pieces = plain_scores(self.models, count), []
         for part in self._parts(np.arange(len(designs)), len(scores)):
             rows = self.rows(designs[part], scores)
-            found = np.asarray(values(rows.reshape(-1, self.space.dimension)))
-            pieces.append(found.reshape(len(found), *rows.shape[:-1]).mean(axis=-1))
+            found = mean_over_seeds(self.models, name, rows.reshape(-1, self.space.dimension))
+            terms = found.reshape(2, *rows.shape[:-1]) / len(scores)
+            pieces.append([*terms.sum(axis=-1), sampling_sd(terms[0])])
         return np.concatenate(pieces, axis=1)
 
     def worse(self, name: str) -> float:

@@ -98,10 +98,15 @@ def effective_size(mass: Array) -> float:
     return float(1 / np.square(mass / mass.sum()).sum()) if mass.sum() > 0 else 0.0
 
 
-def sampling_sd(terms: Array) -> float:
-    """Of a sum over a Sobol sample, from the scatter of its blocks. That errs high, as they complement each other."""
-    blocks = terms.reshape(16, -1).sum(axis=1)
-    return float(blocks.std(ddof=1) * np.sqrt(len(blocks)))
+def sampling_sd(terms: Array) -> Array:
+    """Of a sum over a Sobol sample, from the scatter of its blocks. That errs high, as they complement each other.
+
+    The sample is the last axis. If it has one scenario, nothing is left to chance.
+    """
+    if terms.shape[-1] == 1:
+        return np.zeros(terms.shape[:-1])
+    blocks = terms.reshape(*terms.shape[:-1], 16, terms.shape[-1] // 16).sum(axis=-1)
+    return blocks.std(axis=-1, ddof=1) * np.sqrt(16)
 
 
 def _squares(scores: Array, centres: Array) -> Array:

@@ -60,7 +60,7 @@ class Average:
         """The models' best guess of the average, and the deviation that sampling leaves in it."""
         _, values, finishing = self._sample
         mean = float(_shares(finishing) @ values)
-        return mean, sampling_sd(_shares(finishing) * (values - mean)) if len(values) > 1 else 0.0
+        return mean, float(sampling_sd(_shares(finishing) * (values - mean)))
 
     @cached_property
     def found(self) -> Mean:

@@ -44,11 +44,15 @@ class OptimumBounds:
 
     @property
     def gap(self) -> float:
-        """Between the two costs, as a share of the cautious one, or of a tenth of all costs' spread if that is more."""
+        """Between the two costs, as a share."""
         if not self.cautious:
             return np.inf
-        least = min(found.cost for found in (self.cautious, *self.optimistic))
-        return (self.cautious.cost - least) / max(abs(self.cautious.cost), 0.1 * self._scale)
+        return self._share(self.cautious.cost - min(found.cost for found in (self.cautious, *self.optimistic)))
+
+    def worse_by(self, design: Array, other: Array) -> float:
+        """The share by which one design costs more than another."""
+        costs = self._searches[DOUBT].costs(np.array([design, other]))[0]
+        return self._share(float(costs[0] - costs[1]))
 
     def refined(self, design: Array, sample: Sample, bound: float) -> Found | None:
         return Search(self._designs, sample, bound, DOUBT).from_design(design, self._scale)
@@ -77,7 +81,7 @@ class OptimumBounds:
     def cost_targets(self, design: Array, stake: float) -> Targets:
         """The design's mean cost, in the cases that may be its worst."""
         designs, ((name, factor),) = self._designs, self._models.problem.objectives.items()
-        mean, sd = designs.means(name, design[None], 32)
+        mean, sd, _ = designs.means(name, design[None], 32)
         worst = np.argsort(-(factor * mean + DOUBT * sd)[0])[:2]
         rows = designs.rows(design[None], plain_scores(self._models, 32))[0, worst].reshape(-1, len(design))
         sds = self._models.regressor(name).predict(rows, return_std=True)[1]
@@ -89,6 +93,10 @@ class OptimumBounds:
         ((name, factor),) = self._models.problem.objectives.items()
         level = factor * (self.cautious.cost if self.cautious else float(np.median(self._costs)))
         return Within(self._models.regressor(name), -np.inf, level, self._models.problem.replicates)
+
+    def _share(self, cost: float) -> float:
+        """Of the cautious cost, or of a tenth of all costs' spread if that is more."""
+        return cost / max(abs(self.cautious.cost) if self.cautious else 0.0, 0.1 * self._scale)
 
     def _starts(self, doubt: float) -> list[Array]:
         """The best of the pool, and the best that is far from it. Where none is feasible, the nearest to being so."""

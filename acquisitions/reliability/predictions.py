@@ -14,7 +14,7 @@ from shoalmap.surrogates.arrays import SAME
 if TYPE_CHECKING:
     from shoalmap.acquisitions.goals.robust import RobustGoal
 
-_SCENARIOS = 128
+_SCENARIOS = 256
 
 
 def design_predictions(
@@ -33,21 +33,20 @@ def design_predictions(
         raise StudyError("no run has finished yet, so there is nothing to predict from.")
     rows, allowed, _ = encoded(space, frame.assign(**goal.unchosen))
     in_bounds = (np.abs(rows - 0.5) <= 0.5 + SAME).all(axis=1)
-    failing, sureness = designs.chances(rows)
+    failing, sureness, crashing = designs.chances(rows)
     if given:
         single = predictions(goal, frame, confidence, outputs)
         return single.rename(columns={"failure_probability": "failure_probability_output"}).assign(
             failure_probability=failing
         )
-    p_runs = designs.averaged(lambda runs: goal.models.success(runs)[:1], rows, _SCENARIOS)[0].min(axis=1)
     p_feasible = ndtr(sureness) * allowed
-    columns: dict[str, Any] = {"p_runs": p_runs, "p_feasible": p_feasible, "feasible": p_feasible > 0.5}
+    columns: dict[str, Any] = {"p_runs": 1 - crashing, "p_feasible": p_feasible, "feasible": p_feasible > 0.5}
     if confidence is not None:
         columns["safe"] = (p_feasible >= confidence) & in_bounds
     columns["failure_probability"] = failing
     for name in outputs:
-        mean, sd = designs.means(name, rows, _SCENARIOS)
+        mean, sd, sampling = designs.means(name, rows, _SCENARIOS)
         worst = np.arange(len(rows)), (designs.worse(name) * mean).argmax(axis=1)
         label = f"{name}_output" if name in (*columns, "in_bounds") else name
-        columns[label], columns[f"{label}_sd"] = mean[worst], sd[worst]
+        columns[label], columns[f"{label}_sd"] = mean[worst], np.hypot(sd, sampling)[worst]
     return pd.DataFrame(columns | {"in_bounds": in_bounds}, frame.index)

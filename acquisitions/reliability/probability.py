@@ -22,12 +22,12 @@ class Integral:
     """Over the scenarios of one design, which is a row of the unit cube."""
 
     def __init__(self, models: Models, modes: FailureModes, design: Array) -> None:
-        self._models, self._modes, self._design, self._space = models, modes, design, models.problem.space
+        self._models, self._modes, self.design, self._space = models, modes, design, models.problem.space
         self._settings = models.settings.reliability
         self._large_sample = self._settings.design_sample if models.problem.chosen else self._settings.large_sample
 
     def rows(self, scores: Array) -> Array:
-        return self._space.drawn(self._design, scores)
+        return self._space.drawn(self.design, scores)
 
     def margins(self, scores: Array) -> Margins:
         return self._modes.margins(self.rows(scores))
@@ -127,7 +127,7 @@ class Integral:
             flakes + (1 - flakes) * np.clip(weights @ best + (paths - best[nodes]) @ shares, 0.0, 1.0)
             for best, paths in ((failing, either(drawn)), (guess[0], drawn[0]))
         )
-        return any_mode, first_mode * self._modes.crashes, sampling_sd(weights * failing)
+        return any_mode, first_mode * self._modes.crashes, float(sampling_sd(weights * failing))
 
 
 def capped_weights(weights: Array, margins: Margins) -> list[Array]:

@@ -35,7 +35,7 @@ class Search:
     def costs(self, rows: Array) -> tuple[Array, Array]:
         """The mean cost in the worst case, and its deviation."""
         ((name, factor),) = self.designs.models.problem.objectives.items()
-        mean, sd = self.designs.means(name, rows, max(len(self.sample) // 2, 1))
+        mean, sd, _ = self.designs.means(name, rows, max(len(self.sample) // 2, 1))
         costs = factor * mean + self.doubt * sd
         return costs.max(axis=1), sd[np.arange(len(rows)), costs.argmax(axis=1)]
 

@@ -46,7 +46,7 @@ def _check_designs(problem: "Problem", scattered: list[str]) -> None:
         raise ValueError("with uncertain inputs there can be one objective. Keep one, and put limits on the others.")
     if scattered and not problem.max_failure:
         raise ValueError(
-            f"max_failure: this key is missing. Since {problem.chosen[0]} is chosen and {scattered[0]} is uncertain, "
+            f"max_failure: this key is missing. Since {scattered[0]} varies by chance, "
             "say how often a design may fail, as in max_failure: 0.05."
         )
     if problem.max_failure and problem.max_failure < LEAST_MAX_FAILURE:

@@ -1,11 +1,14 @@
 """Robust regions and optima against their formulas."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm, uniform
 
 from shoalmap import Learner, StudyError
+from shoalmap.acquisitions.reliability.probability import Integral
 
 LOAD = {"distribution": "normal", "mean": 1, "sd": 0.2}
 SIZE = {"low": 0.5, "high": 3}
@@ -110,6 +113,8 @@ def test_the_optimum_keeps_clear_of_crashes_and_the_last_runs_are_at_it():
     least = 1 + 0.2 * norm.isf(0.05)
     assert least <= learner.best().point["size"] <= 1.1 * least and learner.best().runs >= 4
     assert learner.failure_probability().crashing > 0
+    predicted = learner.predict(SIZES, outputs=())
+    np.testing.assert_allclose(1 - predicted.p_runs, predicted.failure_probability, atol=1e-12)
 
 
 def test_no_design_is_offered_when_none_is_feasible():
@@ -127,3 +132,24 @@ def test_runs_go_to_the_rare_scenarios_that_decide_a_design():
     learner = study(wavy, 23, inputs={"x": unit, "y": unit, "load": LOAD | {"sd": 0.4}}, max_failure=0.01)
     scores = [(point["load"] - 1) / 0.4 for point in learner.history.points[learner.initial :]]
     assert np.median(np.abs(scores)) == pytest.approx(norm.isf(0.01), abs=0.6)
+
+
+def test_the_deviation_of_a_mean_covers_its_sample():
+    learner = study(
+        lambda size, load: {"stress": size * np.exp(8 * load)}, 8, inputs={"size": SIZE, "load": LOAD}, max_failure=0.05
+    )
+    predicted = learner.predict(SIZES)
+    assert (abs(predicted.stress - SIZES["size"] * np.exp(8 + 1.6**2 / 2)) < 2 * predicted.stress_sd).all()
+
+
+def test_a_design_that_gives_way_to_its_interval_goes_no_further_than_it_must(monkeypatch):
+    """The interval is made far too high for sizes below 1.4, although the search of the models allows 1.33."""
+    learner = study(bar, 8, inputs={"size": SIZE, "load": LOAD}, max_failure=0.05, minimize="mass")
+    found = Integral.found.func
+
+    def widened(integral):
+        return replace(found(integral), high=1.0 if integral.design[0] < (1.4 - 0.5) / 2.5 else 0.04)
+
+    monkeypatch.setattr(Integral, "found", property(widened))
+    size = learner.best().point["size"]
+    assert 1.4 <= size < 1.45 and learner.estimated_error() > 0.04
