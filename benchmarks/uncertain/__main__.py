@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.real_solvers.trial import truth as solver_truth
 from benchmarks.store import BUILD, digest, kept, model_sources
 from benchmarks.uncertain import trials
+from benchmarks.uncertain.damages import SCATTERS, mean_damage
 from benchmarks.uncertain.optima import OPTIMA
 from benchmarks.uncertain.peers import outside
 from benchmarks.uncertain.problems import HALVES, PROBLEMS
@@ -33,8 +34,8 @@ def results(trial: Callable[..., Any], name: str, seeds: int, peer: str = "") ->
     return np.array([kept(stem, partial(measure, name, seed)) for seed, stem in enumerate(stems)], float)
 
 
-def holds(found: np.ndarray, probability: float) -> np.ndarray:
-    return (found[..., 1] <= probability) & (probability <= found[..., 2])
+def holds(found: np.ndarray, exact: float) -> np.ndarray:
+    return (found[..., 1] <= exact) & (exact <= found[..., 2])
 
 
 def probabilities(given: argparse.Namespace) -> Iterator[str]:
@@ -71,6 +72,11 @@ def rare_crashes(given: argparse.Namespace) -> Iterator[str]:
             yield _intervals(f"{name}, {trial.__name__}", results(trial, name, given.seeds), truth(name))
 
 
+def means(given: argparse.Namespace) -> Iterator[str]:
+    for name in _among(SCATTERS, given):
+        yield _intervals(name, results(trials.damage, name, given.seeds), mean_damage(name))
+
+
 def regions(given: argparse.Namespace) -> Iterator[str]:
     for name in _among(REGIONS, given):
         for trial in (trials.region, trials.joint_map)[: 1 + (name not in PUBLISHED)]:
@@ -94,11 +100,11 @@ def speed(_: argparse.Namespace) -> Iterator[str]:
         yield f"{goal}: {np.median(results(trials.seconds, goal, 1)):.2f} s of CPU for a point."
 
 
-def _intervals(label: str, found: np.ndarray, probability: float) -> str:
-    errors = _percents(np.median(np.abs(found[..., 0] / probability - 1), axis=0))
-    widths = _percents(np.median(found[..., 2] - found[..., 1], axis=0) / (2 * probability))
-    held = holds(found, probability)
-    return f"{label} ({probability:.3g}): errors {errors}; half widths {widths}; {held.sum()} of {held.size} hold."
+def _intervals(label: str, found: np.ndarray, exact: float) -> str:
+    errors = _percents(np.median(np.abs(found[..., 0] / exact - 1), axis=0))
+    widths = _percents(np.median(found[..., 2] - found[..., 1], axis=0) / (2 * exact))
+    held = holds(found, exact)
+    return f"{label} ({exact:.3g}): errors {errors}; half widths {widths}; {held.sum()} of {held.size} hold."
 
 
 def _among(names: Iterable[str], given: argparse.Namespace) -> list[str]:
@@ -114,7 +120,7 @@ def _percents(shares: Iterable[float]) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (probabilities, crashes, rare_crashes, regions, optima, speed)}
+    parts = {part.__name__: part for part in (probabilities, crashes, rare_crashes, means, regions, optima, speed)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.uncertain", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--problems", nargs="+", help="Only the problems of these names.")

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.real_solvers.problems import PROBLEMS as SOLVERS
+from benchmarks.uncertain import damages
 from benchmarks.uncertain.optima import OPTIMA
 from benchmarks.uncertain.problems import PROBLEMS, normal
 from benchmarks.uncertain.regions import REGIONS
@@ -15,7 +17,7 @@ from benchmarks.uncertain.robust import Robust, between
 from shoalmap import Learner
 from shoalmap.study.space.inputs import Point
 
-CRASH_BUDGETS = (40, 80)
+BUDGETS = (40, 80)
 
 
 def at_budgets(
@@ -45,7 +47,7 @@ def crashing(name: str, seed: int) -> list[list[float]]:
     inputs = {key: spec | {"distribution": "uniform"} for key, spec in posed.keys["inputs"].items()}
     learner = Learner(inputs=inputs, limits=posed.limits, seed=seed)
     return _intervals(
-        at_budgets(learner, lambda point: posed.simulate(np.array([*point.values()]), random), CRASH_BUDGETS, 4)
+        at_budgets(learner, lambda point: posed.simulate(np.array([*point.values()]), random), BUDGETS, 4)
     )
 
 
@@ -64,7 +66,14 @@ def _as_crashes(name: str, seed: int, outputs: Callable[[float], dict[str, float
         g = PROBLEMS[name].g(*point.values())
         return None if g < 0 else outputs(g)
 
-    return _intervals(at_budgets(Learner(inputs=PROBLEMS[name].keys["inputs"], seed=seed), simulate, CRASH_BUDGETS, 4))
+    return _intervals(at_budgets(Learner(inputs=PROBLEMS[name].keys["inputs"], seed=seed), simulate, BUDGETS, 4))
+
+
+def damage(name: str, seed: int) -> list[list[float]]:
+    """The mean of an output that has no limit, from runs that were chosen to narrow a failure probability."""
+    learner, random = Learner(**damages.KEYS, seed=seed), np.random.default_rng(seed)
+    spent = at_budgets(learner, lambda point: damages.simulate(name, random, **point), BUDGETS, 8)
+    return [[*astuple(one.mean("damage"))] for one in spent]
 
 
 def region(name: str, seed: int) -> list[float]:
