@@ -21,9 +21,9 @@ class RegressorSettings(SurrogateSettings):
     warp: bool = True  # Also try the log and asinh of the output, which often spans decades.
     noisy_log_odds: float = -2.0  # Mild: with few runs the noisy form is a useful second opinion on an exact output.
     tempering: float = 0.5  # Evidence at fitted hyperparameters overstates differences, so it counts for this share.
-    networks: int = 8  # Each finds other cliffs, so their average is better than any one.
+    networks: int = 8  # Of each kind. Each finds other cliffs, so their average is better than any one.
     network_points: tuple[int, int] = (24, 600)  # With fewer they overfit. With more they are slow, and gain little.
-    network_points_per_input: int = 6  # With fewer, a trend does better than anything that can bend.
+    network_points_per_input: int = 4  # With fewer, a trend does better than anything that can bend.
     near_share: float = 0.7  # Networks and processes are judged on this share of the values: those nearest a limit.
     least_share: float = 0.1  # Networks that earn less weight than this are not worth their time.
 

@@ -69,7 +69,7 @@ class Kernel:
         if not self.variance:
             return np.append(np.zeros(len(self.length_scales) + 1), by_trend)
         stationary, slope = self._stationary(features, features, with_slope=True)
-        pull, scaled = weights * slope, centred @ self._axes
+        pull, scaled = weights * slope, centred @ self.axes
         by_axes = 2 * centred.T @ (pull @ scaled - pull.sum(axis=1)[:, None] * scaled)
         return np.concatenate([self._by_axes(by_axes), [np.vdot(weights, stationary)], by_trend])
 
@@ -79,11 +79,11 @@ class Kernel:
 
     def _scaled(self, features: Array) -> tuple[Array, Array]:
         """Rows in length scales, and half their squared lengths."""
-        scaled = self._centred(features) @ self._axes
+        scaled = self._centred(features) @ self.axes
         return scaled, 0.5 * np.einsum("ij,ij->i", scaled, scaled)
 
     @cached_property
-    def _axes(self) -> Array:
+    def axes(self) -> Array:
         """The matrix that puts rows in length scales."""
         return np.diag(1 / self.length_scales)
 

@@ -1,74 +1,37 @@
-"""A small neural network, and the kernel that it becomes when it is linearised in its weights.
+"""A small network, and the kernel that it becomes when it is linearised in its weights.
 
 A stationary kernel has one length scale everywhere. This one is short only across the cliffs and kinks that the
 network has found, and long along them.
 """
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from numpy.random import Generator
 
 from shoalmap.surrogates.arrays import Array
 from shoalmap.surrogates.kernels import Kernel
 
-GAIN = 3.7
-"""Of each layer after the first. Above 1, a standard normal prior on the weights allows for steep steps."""
-FIRST_WEIGHTS = 0.33
-"""Their deviation. Training from a smoother function than the prior's leaves fewer wiggles where no run is."""
-
 
 @dataclass(frozen=True)
-class Network:
-    """A third of each layer's units are tanh, for cliffs. The rest are rounded rectifiers, for kinks."""
+class Network(ABC):
+    """A function of standardised inputs, with a standard normal prior on each weight."""
 
     weights: list[Array]
-    """Each matrix ends with a row of biases."""
-    relevance: Array
-    """A factor on each input."""
-    rounding: float
-    """The width over which a rectifier bends."""
-
-    @classmethod
-    def random(cls, dimension: int, widths: Sequence[int], rounding: float, random: Generator) -> Self:
-        sizes = pairwise((dimension, *widths, 1))
-        weights = [FIRST_WEIGHTS * random.standard_normal((fed + 1, out)) for fed, out in sizes]
-        return cls(weights, np.ones(dimension), rounding)
 
     @property
     def size(self) -> float:
         """The squared length of the weights."""
         return sum(float(np.vdot(layer, layer)) for layer in self.weights)
 
-    @property
-    def widths(self) -> tuple[int, ...]:
-        return tuple(layer.shape[1] for layer in self.weights[:-1])
+    @abstractmethod
+    def at(self, inputs: Array) -> "Linearised": ...
 
-    def at(self, inputs: Array) -> "Linearised":
-        signal, fed, slopes = inputs * self.relevance / GAIN, [], []
-        for layer in self.weights:
-            fed.append(np.ones((len(inputs), len(layer))))
-            np.multiply(signal, GAIN / (len(layer) - 1) ** 0.5, out=fed[-1][:, :-1])
-            sums = fed[-1] @ layer
-            signal, slope = self._activate(sums)
-            slopes.append(slope)
-        pulls = [np.ones((len(inputs), 1))]
-        for layer, slope in zip(self.weights[:0:-1], slopes[-2::-1], strict=True):
-            pulls.insert(0, pulls[0] @ layer[:-1].T * (GAIN / (len(layer) - 1) ** 0.5 * slope))
-        return Linearised(self, sums[:, 0], fed, pulls)
-
-    def _activate(self, sums: Array) -> tuple[Array, Array]:
-        """What a layer's units give, and the slopes of that."""
-        root, steps = np.sqrt(sums * sums + self.rounding**2), sums.shape[1] // 3
-        signal = 0.5 * (sums + root)
-        slope = signal / root
-        signal[:, :steps] = np.tanh(sums[:, :steps])
-        slope[:, :steps] = 1 - signal[:, :steps] ** 2
-        return signal, slope
+    @abstractmethod
+    def rescaled(self, at: "Linearised", inverse: Array) -> Self:
+        """The same function, with the weights' scales moved toward the most probable. `inverse` is of K + noise."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +62,9 @@ class Linearised:
 class NetworkKernel(Kernel):
     """The inner product of the network's gradients, plus a stationary part for what the network cannot fit."""
 
-    widths: tuple[int, ...]
+    rotation: Array
+    """The length scales apply to `rows @ rotation`."""
+    network: Network
     weight_variance: float
 
     def __call__(self, left: Array, right: Array) -> Array:
@@ -116,10 +81,13 @@ class NetworkKernel(Kernel):
         """The stationary part alone. Rows as `expand` gives them will do."""
         return self._stationary(features, features)[0]
 
+    @cached_property
+    def axes(self) -> Array:
+        return self.rotation / self.length_scales
+
     def _factors(self, features: Array) -> list[Array]:
-        dimension = len(self.length_scales)
-        widths = [1 + dimension, *(1 + width for width in (dimension, *self.widths)), *self.widths]
-        return np.split(features, np.cumsum(widths), axis=1)[1:]
+        fed, pulls = zip(*(layer.shape for layer in self.network.weights), strict=True)
+        return np.split(features, np.cumsum([1 + len(self.length_scales), *fed, *pulls[:-1]]), axis=1)[1:]
 
 
 def _tangent(left: list[Array], right: list[Array]) -> Array:

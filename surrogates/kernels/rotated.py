@@ -27,7 +27,7 @@ class RotatedKernel(Kernel):
         return cls(family, plain.length_scales, plain.variance, plain.trend, rotation.reshape(dimension, dimension))
 
     @cached_property
-    def _axes(self) -> Array:
+    def axes(self) -> Array:
         return self.rotation / self.length_scales
 
     def _by_axes(self, by_axes: Array) -> Array:

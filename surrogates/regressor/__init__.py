@@ -165,7 +165,7 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         settings, levels = self.settings_, np.array(self.levels, float)
         fewest, most = settings.network_points
         enough = max(fewest, settings.network_points_per_input * sample.rows.shape[1])
-        if not (len(levels) and enough <= len(self.points_) <= most and np.ptp(sample.means)):
+        if not (settings.networks and len(levels) and enough <= len(self.points_) <= most and np.ptp(sample.means)):
             return Ensemble()
         best = self.fits_[0]
         scores = held_out_scores(self.models_, self.weights_, levels, settings)[spread(len(self.points_), len(sample))]

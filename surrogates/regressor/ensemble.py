@@ -1,11 +1,13 @@
-"""Several networks for one limited output, and the weight that they earn beside its Gaussian processes.
+"""Several networks for one limited output, and the weights that they earn beside its Gaussian processes.
 
 Each network is first trained without one fold of the runs, and scored on that fold. The processes are scored on runs
-that they left out too. The weight is that of the mixture which predicts best, which is called stacking.
+that they left out too. The weights are those of the mixture which predicts best, which is called stacking.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, product
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -13,11 +15,17 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import t as student
 
 from shoalmap.surrogates.arrays import Array
+from shoalmap.surrogates.regressor.designs import envelopes, layered
 from shoalmap.surrogates.regressor.network_model import NetworkFit, NetworkModel
 from shoalmap.surrogates.regressor.value_model import ValueModel, Values
 from shoalmap.surrogates.settings import RegressorSettings
 
+KINDS = (layered, envelopes)
 FOLDS = 8
+HANDICAP = 0.1
+"""Added to a network's scores: it is scored alone and without a whole fold, but used in an average with every run."""
+STEPS = 24
+"""Of the grid of weights."""
 FREEDOM = 4
 """Scores use Student's t, so that one wild miss does not decide the weight."""
 MOST_SHARE = 0.9
@@ -27,29 +35,24 @@ MOST_SHARE = 0.9
 @dataclass(frozen=True)
 class Ensemble:
     fits: Sequence[NetworkFit] = ()
-    share: float = 0.0
+    weights: Sequence[float] = ()
 
     @classmethod
     def trained(
         cls, like: ValueModel, levels: Array, process_scores: Array, values: Values, settings: RegressorSettings
     ) -> Self:
-        """Empty, as soon as the folds so far show that networks deserve too little weight."""
-        folds, scores, fits, share = np.arange(len(values)) % FOLDS, np.full(len(values), np.nan), [], 0.0
-        for index in range(settings.networks):
-            held = folds == index % FOLDS
-            rest = values.take(np.flatnonzero(~held))
-            fits.append(NetworkFit.untrained(like, levels, index).trained(rest, 28))
-            model = NetworkModel(fits[-1], rest)
-            at = model.at(values.rows)
-            variance = at.sd**2 + like.noise_of(values, model.nugget) + model.misfit
-            scores[held] = _scores(model, at.mean, variance, values, levels, settings)[held]
-            scored = ~np.isnan(scores)
-            share = stacking_share(process_scores[scored], scores[scored])
-            if share < settings.least_share:
-                return cls()
-        # Stacking keeps a worse model for its width. A map needs the better one, so the odds are squared.
-        share = min(share**2 / (share**2 + (1 - share) ** 2), MOST_SHARE)
-        return cls([fit.trained(values, 11) for fit in fits], share) if share >= settings.least_share else cls()
+        tried = (_by_folds(kind(like, levels, values), process_scores, values, settings) for kind in KINDS)
+        kinds = [kind for kind in tried if kind]
+        shares = stacking_shares(np.array([process_scores, *(scores for _, scores in kinds)]))
+        shares[1:] *= shares[1:] >= settings.least_share
+        shares *= min(1 / shares.sum(), MOST_SHARE / max(shares[1:].sum(), 1e-300))
+        fits, weights = [], []
+        for (members, _), share in zip(kinds, shares[1:], strict=True):
+            # Each network takes time at every prediction, so a kind with little weight keeps few.
+            kept = members[: ceil(1.5 * share * len(members))]
+            fits += [fit.trained(values, 11) for fit in kept]
+            weights += [share / len(kept) for _ in kept]
+        return cls(fits, weights)
 
     def updated(self, values: Values, steps: int) -> Self:
         """Empty if a new value has no image under the networks' warp."""
@@ -60,8 +63,25 @@ class Ensemble:
     def joined(self, models: list[ValueModel], weights: Array) -> tuple[list[ValueModel], Array]:
         """The processes and the networks, with their weights. All are conditioned on the same values."""
         networks = [NetworkModel(fit, models[0].data) for fit in self.fits]
-        own = [self.share / len(networks) for _ in networks]
-        return [*models, *networks], np.append((1 - self.share) * weights, own)
+        return [*models, *networks], np.append((1 - sum(self.weights)) * weights, self.weights)
+
+
+def _by_folds(
+    untrained: Iterable[NetworkFit], process_scores: Array, values: Values, settings: RegressorSettings
+) -> tuple[list[NetworkFit], Array] | None:
+    """Networks of one kind, and each value's score. None as soon as the folds so far earn them too little weight."""
+    folds, scores, fits = np.arange(len(values)) % FOLDS, np.full(len(values), np.nan), []
+    for index, fit in enumerate(islice(untrained, settings.networks)):
+        held = folds == index % FOLDS
+        rest = values.take(np.flatnonzero(~held))
+        fits.append(fit.trained(rest, 28))
+        model = NetworkModel(fits[-1], rest)
+        at = model.at(values.rows)
+        variance = at.sd**2 + model.noise_of(values, model.nugget) + model.misfit
+        scores[held] = _scores(model, at.mean, variance, values, fit.levels, settings)[held] + HANDICAP
+        if stacking_shares(np.array([process_scores, scores]))[1] < settings.least_share:
+            return None
+    return fits, scores
 
 
 def held_out_scores(models: Sequence[ValueModel], weights: Array, levels: Array, settings: RegressorSettings) -> Array:
@@ -89,8 +109,8 @@ def _scores(
     return np.where(edges == values.means, density, student.logcdf(-np.sign(offsets) * misses, FREEDOM))
 
 
-def stacking_share(processes: Array, networks: Array) -> float:
-    """The posterior mean of the networks' weight in a mixture, from each side's log scores and a uniform prior."""
-    shares = np.linspace(0.01, 0.99, 50)[:, None]
-    fit = np.logaddexp(np.log1p(-shares) + processes, np.log(shares) + networks).sum(axis=1)
-    return float(softmax(fit) @ shares[:, 0])
+def stacking_shares(scores: Array) -> Array:
+    """The posterior mean of a mixture's weights, under a uniform prior. Each row has one model's log scores."""
+    steps = np.array([step for step in product(range(STEPS + 1), repeat=len(scores)) if sum(step) == STEPS]) + 0.5
+    shares, scored = steps / steps[0].sum(), scores[:, ~np.isnan(scores).any(axis=0)]
+    return softmax(np.log(shares @ softmax(scored, axis=0)).sum(axis=1)) @ shares

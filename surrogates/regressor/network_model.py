@@ -1,11 +1,10 @@
-"""The hypothesis that an output is a small neural network plus a Gaussian process, for cliffs, kinks and outliers.
+"""The hypothesis that an output is a small network plus a Gaussian process, for cliffs, kinks and outliers.
 
 The weights are searched by Levenberg-Marquardt, in the space of the runs. Linearised about them, the network is a
 Gaussian process too (Laplace's approximation), so it is conditioned and looked ahead on like any other.
 """
 
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import Self
 
 import numpy as np
@@ -17,13 +16,6 @@ from shoalmap.surrogates.kernels.network import Linearised, Network, NetworkKern
 from shoalmap.surrogates.posterior import Posterior, Term
 from shoalmap.surrogates.regressor.value_model import ValueModel, Values
 
-DESIGNS = [
-    (widths, rounding, slack)
-    for rounding, (widths, slack) in product(
-        (0.2, 0.5), (((12, 12, 12), 0.4), ((18, 18), 1.0), ((12, 12, 12), 1.0), ((18, 18), 0.4))
-    )
-]
-"""The layers, `Network.rounding` and `NetworkFit.far_slack`. Networks that differ in these make different mistakes."""
 LENGTH_SCALE = 0.4
 """Of the residual process, in two dimensions. It grows with the cube's diagonal."""
 ROUGHNESS = 0.01
@@ -45,6 +37,8 @@ class NetworkFit:
     network: Network
     far_slack: float
     """A value may be missed by this many residual deviations more, for each of its own that it lies from a limit."""
+    rotation: Array
+    """The axes of the residual process. Their mean square length is 1."""
     nugget: float
     """Its own, since what a process takes for noise is often a cliff that the process cannot follow."""
     residual_variance: float = 0.05
@@ -52,10 +46,11 @@ class NetworkFit:
     """For each row that it was trained on, the factor on that value's own variance."""
 
     @classmethod
-    def untrained(cls, like: ValueModel, levels: Array, index: int) -> Self:
-        widths, rounding, far_slack = DESIGNS[index % len(DESIGNS)]
-        network = Network.random(like.data.rows.shape[1], widths, rounding, np.random.default_rng(index))
-        return cls(like, levels, network, far_slack, min(like.nugget, FIRST_NUGGET))
+    def untrained(cls, like: ValueModel, levels: Array, network: Network, far_slack: float, stretch: float) -> Self:
+        """With a `stretch` of 1, the residual process is short along the axes where `like` is. With 0 it is round."""
+        directions, lengths, _ = np.linalg.svd(like.posterior.terms[0].kernel.axes)
+        rotation = directions * lengths**stretch / np.sqrt(np.mean(lengths ** (2 * stretch)))
+        return cls(like, levels, network, far_slack, rotation, min(like.nugget, FIRST_NUGGET))
 
     def trained(self, values: Values, steps: int) -> Self:
         inputs, targets = self.inputs(values.rows), self.like.to_latent(values.means)
@@ -74,9 +69,9 @@ class NetworkFit:
         return self.like.features(rows)[:, 1 : 1 + rows.shape[1]]
 
     def kernel(self, variance: float, weight_variance: float = 1.0) -> NetworkKernel:
-        dimension = len(self.network.relevance)
+        dimension = len(self.rotation)
         scales = np.full(dimension, LENGTH_SCALE * np.sqrt(dimension / 2))
-        return NetworkKernel(MATERN, scales, variance, np.empty(0), self.network.widths, weight_variance)
+        return NetworkKernel(MATERN, scales, variance, np.empty(0), self.rotation, self.network, weight_variance)
 
     def slack(self, values: Values) -> Array:
         """Each value's own variance, as a share of the residual's."""
@@ -106,7 +101,7 @@ class NetworkFit:
         factors = (FREEDOM + missed / self._usual_slack(values)) / (FREEDOM + 1)
         return replace(
             self,
-            network=_reweighted(at, inverse),
+            network=at.network.rescaled(at, inverse),
             residual_variance=float(np.clip(variance * change(smooth + np.diag(slack)), 1e-7, 1.0)),
             nugget=min(self.nugget * change(np.diag(1 / values.counts)), self.like.nugget),
             outlying={row.tobytes(): factor for row, factor in zip(values.rows, factors, strict=True)},
@@ -153,13 +148,3 @@ def _descend(at: Linearised, inputs: Array, targets: Array, errors: Array, dampi
             return there, damping / 2.5
         damping = min(4 * damping + 0.1, 1e9)
     return at, damping
-
-
-def _reweighted(at: Linearised, inverse: Array) -> Network:
-    """The same function, with each input's relevance moved to fit its weights. `inverse` is that of K + noise."""
-    first, *rest = at.network.weights
-    fed, relevance = at.fed[0][:, :-1], at.network.relevance
-    determined = np.einsum("ij,ij->j", fed, (inverse * (at.pulls[0] @ at.pulls[0].T)) @ fed)
-    # One imagined weight of the prior's size keeps an input from being switched off for good.
-    change = np.sqrt((np.square(first[:-1]).sum(axis=1) + relevance**-2) / (np.maximum(determined, 0) + 1))
-    return replace(at.network, weights=[first / np.append(change, 1)[:, None], *rest], relevance=relevance * change)

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from shoalmap.surrogates.kernels import MATERN
-from shoalmap.surrogates.kernels.network import Network, NetworkKernel
+from shoalmap.surrogates.kernels.envelope import Envelope
+from shoalmap.surrogates.kernels.layers import Layers
+from shoalmap.surrogates.kernels.network import NetworkKernel
 from shoalmap.surrogates.regressor import GPRegressor
 from shoalmap.surrogates.regressor.network_model import NetworkModel
 from shoalmap.surrogates.settings import RegressorSettings
@@ -30,9 +32,27 @@ def networks_of(model):
     return [one for one in model.models_ if isinstance(one, NetworkModel)]
 
 
-def test_the_kernel_is_the_inner_product_of_the_gradients():
-    inputs = uniform(7) - 0.5
-    network = replace(Network.random(3, (9, 6), 0.3, np.random.default_rng(0)), relevance=np.array([0.5, 1.0, 3.0]))
+def some_layers():
+    return replace(Layers.random(3, (9, 6), 0.3, np.random.default_rng(0)), relevance=np.array([0.5, 1.0, 3.0]))
+
+
+def an_envelope():
+    envelope = Envelope.random(3, (1, -1), np.random.default_rng(0))
+    return replace(envelope, weights=[np.random.default_rng(1).standard_normal(envelope.weights[0].shape)])
+
+
+@pytest.mark.parametrize("make", [some_layers, an_envelope])
+def test_rescaling_leaves_the_function_as_it_was(make):
+    inputs, network = uniform(7) - 0.5, make()
+    at = network.at(inputs)
+    rescaled = network.rescaled(at, np.linalg.inv(at.covariance + 0.01 * np.eye(7)))
+    assert rescaled.size != pytest.approx(network.size)
+    np.testing.assert_allclose(rescaled.at(inputs).values, at.values)
+
+
+@pytest.mark.parametrize("make", [some_layers, an_envelope])
+def test_the_kernel_is_the_inner_product_of_the_gradients(make):
+    inputs, network = uniform(7) - 0.5, make()
     at, gradients = network.at(inputs), []
     for layer in network.weights:
         for place in np.ndindex(layer.shape):
@@ -40,7 +60,7 @@ def test_the_kernel_is_the_inner_product_of_the_gradients():
             gradients.append((network.at(inputs).values - at.values) / 1e-7)
             layer[place] -= 1e-7
     gradients, features = np.array(gradients), at.features(inputs)
-    kernel = NetworkKernel(MATERN, np.ones(3), 0.0, np.empty(0), network.widths, 1.0)
+    kernel = NetworkKernel(MATERN, np.ones(3), 0.0, np.empty(0), np.eye(3), network, 1.0)
     np.testing.assert_allclose(kernel(features, features[:4]), gradients.T @ gradients[:, :4], rtol=1e-4)
     np.testing.assert_allclose(kernel.diagonal(features), np.square(gradients).sum(axis=0), rtol=1e-4)
     weights = np.concatenate([layer.ravel() for layer in network.weights])
@@ -56,6 +76,19 @@ def test_a_limit_beside_a_cliff_or_kinks_is_mapped_better_with_networks(function
             model = GPRegressor(levels=[level], settings=RegressorSettings(networks=count)).fit(rows, function(rows))
             scores[at] += np.mean((model.probability_within(new, -np.inf, level) - (function(new) <= level)) ** 2)
     assert scores[0] < 0.8 * scores[1]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_worst_of_several_stresses_in_ten_inputs_is_mapped_better_with_envelopes(sign):
+    def worst(rows):
+        return sign * np.max([rows[:, at] + 0.6 * rows[:, at + 5] - 0.05 * at for at in range(5)], axis=0)
+
+    rows, new = np.split(np.random.default_rng(0).random((2090, 10)), [90])
+    level, errors = np.median(worst(new)), []
+    for count in (8, 0):
+        model = GPRegressor(levels=[level], settings=RegressorSettings(networks=count)).fit(rows, worst(rows))
+        errors.append(np.mean((model.probability_within(new, -np.inf, level) > 0.5) != (worst(new) <= level)))
+    assert errors[0] < 0.4 * errors[1]
 
 
 def test_networks_learn_from_runs_that_come_after_the_search():

@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 from shoalmap.surrogates.kernels import MATERN, expand
 from shoalmap.surrogates.kernels.families import Family
-from shoalmap.surrogates.regressor.ensemble import stacking_share
+from shoalmap.surrogates.regressor.ensemble import stacking_shares
 from shoalmap.surrogates.regressor.value_model import ValueForm, ValueModel, Values
 from shoalmap.surrogates.search import Prior, fit_map
 from shoalmap.surrogates.warps import Warp
@@ -32,7 +32,8 @@ def test_the_occam_cost_gives_the_evidence_with_hyperparameters_integrated_out()
 def test_stacking_finds_the_share_of_values_that_each_model_explains(share):
     random = np.random.default_rng(0)
     values = random.normal(size=1000) + 3 * (random.random(1000) < share)
-    assert stacking_share(norm.logpdf(values), norm.logpdf(values, 3)) == pytest.approx(share, abs=0.04)
+    scores = np.array([norm.logpdf(values, mean) for mean in (0, 3, -4)])
+    assert stacking_shares(scores) == pytest.approx([1 - share, share, 0], abs=0.05)
 
 
 def test_the_occam_cost_counts_every_one_of_many_hyperparameters():
