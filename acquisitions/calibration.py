@@ -13,6 +13,8 @@ from scipy.spatial import KDTree
 from shoalmap.acquisitions.crash_odds import CrashOdds
 from shoalmap.acquisitions.forecasts import Forecasts
 from shoalmap.acquisitions.models import Models
+from shoalmap.acquisitions.outlier_odds import OutlierOdds
+from shoalmap.acquisitions.outputs import OutputPosterior
 from shoalmap.surrogates.arrays import Array, Mask, chunks
 
 SAME_POINT = 1e-5
@@ -64,9 +66,8 @@ class Calibration:
     def limit_probability(self, name: str, rows: Array) -> Array:
         if not self._models.data.ran.any():
             return self._models.limit_probability(name, rows)
-        bounds, widening = self._models.bounds[name], self.limit_widening
         posteriors = (self._models.output_at(name, part) for part in chunks(rows))
-        return np.concatenate([one.within(*bounds, widening, self._noise(self._models, name)) for one in posteriors])
+        return np.concatenate([self._meets(name, one, self.limit_widening) for one in posteriors])
 
     @cached_property
     def error(self) -> MapError:
@@ -129,6 +130,15 @@ class Calibration:
     def _noise(self, models: Models, name: str) -> float:
         return models.typical_noise(name) if self._by_run else 0.0
 
+    def _meets(self, name: str, posterior: OutputPosterior, widening: float) -> Array:
+        chance = posterior.within(*self._models.bounds[name], widening, self._noise(self._models, name))
+        return self._outliers[name].allowed_for(chance) if self._by_run else chance
+
+    @cached_property
+    def _outliers(self) -> dict[str, OutlierOdds]:
+        models = self._models
+        return {name: OutlierOdds.of(models.regressor(name), *bounds) for name, bounds in models.bounds.items()}
+
     def _chances(self, rows: Array, least_widening: float = 0.0) -> Array:
         """The fields of `Chances`, from the models alone."""
         models, odds, by_run = self._models, self.crash_odds, self._by_run
@@ -146,8 +156,10 @@ class Calibration:
         cautious = self._settings.safety * widening
         for name, bounds in models.bounds.items():
             posterior = models.output_at(name, rows)
-            p_feasible = p_feasible * posterior.within(*bounds, widening, self._noise(models, name))
+            p_feasible = p_feasible * self._meets(name, posterior, widening)
             assured = assured * posterior.within(*bounds, cautious, float(single))
+            if single:
+                assured *= self._outliers[name].surely_spared
         return np.array([p_runs, p_feasible, assured])
 
     def _if_known(self, rows: Array) -> Array:
@@ -155,7 +167,8 @@ class Calibration:
         models = self._models
         chance = models.success_if_known(rows) * (1 - (self.crash_odds.stray_rate if self.crash_odds else 0.0))
         for name, bounds in models.bounds.items():
-            chance *= models.output_at(name, rows).within_if_known(*bounds, models.typical_noise(name))
+            within = models.output_at(name, rows).within_if_known(*bounds, models.typical_noise(name))
+            chance *= self._outliers[name].allowed_for(within)
         return chance
 
     def _within_limits(self, models: Models, rows: Array) -> Array:

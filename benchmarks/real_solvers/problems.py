@@ -65,15 +65,21 @@ DEVELOPMENT = {
     "comet": Posed("orbits.comet", 2, (40, 80), {"drift": {"max": 1e-4}}, True),
     "flap": Posed("aerofoils.flap", 4, (48, 100), {"cl": {"min": 0.7}, "cd": {"max": 0.025}}, True, 1024),
     "arm": Posed("robots.arm", 4, (60, 120), {}, True),
-}
-FROZEN = {
     "ladder": Posed("circuits.ladder", 7, (60, 120), {"passed": {"min": -0.7}, "stopped": {"max": -39}}),
     "mast": Posed("structures.mast", 8, (60, 120), {"buckling": {"min": 4}, "mass": {"max": 200}}),
-    "power_flow_39": Posed("grids.new_england", 6, (60, 120)),
     "crate": Posed("robots.crate", 5, (48, 100), {"tilt": {"max": 45}, "travel": {"min": 0.2}}),
     "mains": Posed("water.mains", 12, (80, 140), {"pressure": {"min": 28}, "speed": {"max": 1.8}}),
     "burner": Posed("flames.burner", 5, (40, 80), EXHAUST),
     "reflex": Posed("aerofoils.reflex", 5, (60, 120), {"cd": {"max": 0.018}, "cm": {"min": -0.07}}, True, 1024),
+}
+FROZEN = {
+    "preamp": Posed("stages.preamp", 6, (60, 120), {"gain": {"min": 20}, "distortion": {"max": 8}}),
+    "frame": Posed("towers.frame", 10, (60, 120), {"drift": {"max": 0.012}, "mass": {"max": 7000}}, False, 2048),
+    "congestion": Posed("lines.congestion", 8, (60, 120), {"loading": {"max": 0.95}, "v_min": {"min": 0.96}}),
+    "rankine": Posed("boilers.rankine", 6, (40, 80), {"efficiency": {"min": 0.33}, "wetness": {"max": 0.1}}),
+    "balance": Posed("carts.balance", 5, (48, 100), {"travel": {"max": 1}}),
+    "inverted_vee": Posed("dipoles.inverted_vee", 4, (40, 80), {"swr": {"max": 2.5}}),
+    "power_flow_39": Posed("grids.new_england", 6, (60, 120)),
     "binary": Posed("orbits.binary", 3, (60, 120), {}, True),
 }
 PROBLEMS = DEVELOPMENT | FROZEN

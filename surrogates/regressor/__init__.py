@@ -15,6 +15,7 @@ from shoalmap.surrogates.averaging import KernelSearch, Surrogate, contenders, w
 from shoalmap.surrogates.kernels import MATERN
 from shoalmap.surrogates.kernels.families import Family
 from shoalmap.surrogates.regressor.ensemble import Ensemble, held_out_scores
+from shoalmap.surrogates.regressor.outliers import outliers
 from shoalmap.surrogates.regressor.value_model import ValueForm, ValueModel, Values
 from shoalmap.surrogates.search import MapFit
 from shoalmap.surrogates.settings import RegressorSettings
@@ -112,6 +113,10 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
             pieces.append(model.to_output(moments[0], np.sqrt(moments[1])))
         mean, sd = self._blend(pieces)[:, self._places]
         return mean, sd
+
+    def outliers(self) -> Array:
+        """The values, among those that the models were given, that they cannot account for."""
+        return outliers(self.models_, self.weights_)
 
     def _blend(self, pieces: Sequence[tuple[Array, Array]]) -> Array:
         means, sds = np.array(pieces).transpose(1, 0, 2)

@@ -75,11 +75,11 @@ class NetworkFit:
 
     def slack(self, values: Values) -> Array:
         """Each value's own variance, as a share of the residual's."""
-        return self._usual_slack(values) * [self.outlying.get(row.tobytes(), 1.0) for row in values.rows]
+        return self.usual_slack(self.like.to_latent(values.means)) * [self.outlying.get(row.tobytes(), 1.0) for row in values.rows]
 
-    def _usual_slack(self, values: Values) -> Array:
+    def usual_slack(self, latent: Array) -> Array:
         """It grows away from the limits, which keeps far values from bending the border."""
-        distances = np.abs(self.like.to_latent(values.means)[:, None] - self.like.to_latent(self.levels))
+        distances = np.abs(latent[:, None] - self.like.to_latent(self.levels))
         return ROUGHNESS + (self.far_slack * distances.min(axis=1)) ** 2
 
     def _errors(self, values: Values, smooth: Array) -> Array:
@@ -91,14 +91,15 @@ class NetworkFit:
         """MacKay's fixed-point step toward the variances, and the inputs' relevance, of greatest evidence."""
         errors, slack, variance = self._errors(values, smooth), self.slack(values), self.residual_variance
         inverse = np.asarray(np.linalg.inv(at.covariance + errors), float)
-        pulled = np.linalg.solve(errors, self.like.to_latent(values.means) - at.values)
+        targets = self.like.to_latent(values.means)
+        pulled = np.linalg.solve(errors, targets - at.values)
 
         def change(shape: Array) -> float:
             return float(np.clip(pulled @ shape @ pulled / np.vdot(inverse, shape), 0.2, 5.0))
 
         # The expected square of each value's own part of the residual, over the residual's variance.
         missed = variance * (slack * pulled) ** 2 + slack * np.clip(1 - variance * slack * inverse.diagonal(), 0, 1)
-        factors = (FREEDOM + missed / self._usual_slack(values)) / (FREEDOM + 1)
+        factors = (FREEDOM + missed / self.usual_slack(targets)) / (FREEDOM + 1)
         return replace(
             self,
             network=at.network.rescaled(at, inverse),
@@ -127,6 +128,13 @@ class NetworkModel(ValueModel):
 
     def prior_mean(self, features: Array) -> Array:
         return features[:, 0]
+
+    def usual_misses(self) -> Array:
+        mean, variance = self.held_out()
+        # By the value's own distance from the limit, a wild value would excuse itself.
+        own = self._fit.residual_variance * self._fit.usual_slack(mean) + self.noise_of(self.data, self.nugget)
+        doubt = np.maximum(variance - 1 / self.posterior.precisions, 0.0)
+        return (self.to_latent(self.data.means) - mean) / np.sqrt(doubt + own)
 
 
 def _descend(at: Linearised, inputs: Array, targets: Array, errors: Array, damping: float) -> tuple[Linearised, float]:

@@ -136,6 +136,11 @@ class ValueModel:
         mean, variance = self.posterior.held_out()
         return mean + self.prior_mean(self.posterior.features), variance
 
+    def usual_misses(self) -> Array:
+        """How many deviations each value lies from its held-out mean, with no allowance for its being an outlier."""
+        mean, variance = self.held_out()
+        return (self.to_latent(self.data.means) - mean) / np.sqrt(variance)
+
     def noise_of(self, values: Values, nugget: float) -> Array:
         """The latent variance of each mean, with this nugget."""
         return (nugget + (values.deviations * self.latent_slope(values.means)) ** 2) / values.counts

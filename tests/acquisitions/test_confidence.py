@@ -13,6 +13,7 @@ from shoalmap.acquisitions.stand_ins import stand_ins
 
 UNIT = {"low": 0, "high": 1}
 SQUARE = {"x": UNIT, "y": UNIT}
+LOAD = {"limits": {"load": {"max": 1}}}
 FRESH = pd.DataFrame(np.random.default_rng(99).random((4000, 2)), columns=["x", "y"])
 
 
@@ -27,6 +28,10 @@ def noisy_load(random):
     return lambda x, y: {"load": x + y + 0.1 * random.normal()}
 
 
+def wild_loads(random):
+    return lambda x, y: {"load": x + y**2 + (random.random() < 0.1) * random.uniform(1, 4)}
+
+
 def stray_crashes(random):
     return lambda x, y: None if x + y > 1.4 or random.random() < 0.12 else {}
 
@@ -38,7 +43,7 @@ def ran_and_met(learner, simulate, points):
     return fresh.history
 
 
-@pytest.mark.parametrize(("chance", "keys"), [(noisy_load, {"limits": {"load": {"max": 1}}}), (stray_crashes, {})])
+@pytest.mark.parametrize(("chance", "keys"), [(noisy_load, LOAD), (wild_loads, LOAD), (stray_crashes, {})])
 def test_the_stated_error_and_safe_hold_for_single_runs_despite_chance(chance, keys):
     simulate = chance(np.random.default_rng(1))
     learner = told(simulate, 150, stop_at_error=0.02, **keys)
@@ -56,6 +61,7 @@ def test_a_cliff_that_the_models_disagree_on_is_not_chance():
         lambda x, y: {"z": np.tanh(60 * (x - 0.5 - 0.2 * np.sin(6 * y))) + y}, 70, limits={"z": {"max": 0.5}}
     )
     assert learner.result().values["error_floor"] < 0.3 * learner.estimated_error()
+    assert not len(learner.goal.models.regressor("z").outliers())
 
 
 def test_a_failed_run_and_its_neighbourhood_are_never_safe():
