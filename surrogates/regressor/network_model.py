@@ -75,7 +75,9 @@ class NetworkFit:
 
     def slack(self, values: Values) -> Array:
         """Each value's own variance, as a share of the residual's."""
-        return self.usual_slack(self.like.to_latent(values.means)) * [self.outlying.get(row.tobytes(), 1.0) for row in values.rows]
+        return self.usual_slack(self.like.to_latent(values.means)) * [
+            self.outlying.get(row.tobytes(), 1.0) for row in values.rows
+        ]
 
     def usual_slack(self, latent: Array) -> Array:
         """It grows away from the limits, which keeps far values from bending the border."""
