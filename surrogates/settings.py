@@ -20,6 +20,8 @@ class RegressorSettings(SurrogateSettings):
     model_points: int = 2000
     warp: bool = True  # Also try the log and asinh of the output, which often spans decades.
     noisy_log_odds: float = -2.0  # Mild: with few runs the noisy form is a useful second opinion on an exact output.
+    fine_above: float = 0.05  # With more than this share of the variance put down to noise, ripples are tried too...
+    fine_log_odds: float = -7.0  # ...but they must win clearly, since short length scales can mimic any noise.
     tempering: float = 0.5  # Evidence at fitted hyperparameters overstates differences, so it counts for this share.
     networks: int = 8  # Of each kind. Each finds other cliffs, so their average is better than any one.
     network_points: tuple[int, int] = (24, 600)  # With fewer they overfit. With more they are slow, and gain little.

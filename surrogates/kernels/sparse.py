@@ -53,16 +53,17 @@ class SparseKernel(Kernel):
         return np.hstack([features, features[:, first] * features[:, second]])
 
 
-def sparse_prior(dimension: int, variance: float, level: float) -> Prior:
-    """For a function of about this variance, whose mean has the variance `level`."""
+def sparse_prior(dimension: int, variance: float, level: float, fine: bool = False) -> Prior:
+    """For a function of about this variance, whose mean has the variance `level`. If `fine`, it has short ripples."""
+    ripple_scale, ripple_share = (0.04, 0.3) if fine else (0.15, 1e-4)
     together_and_apart = np.column_stack([np.full(dimension, 3.0), 4 * np.eye(dimension)])
     return Prior.join(
         Prior.length_scales(dimension, 0.5, 0.7, 1.1),
         Prior.log_normal((1e-3 * variance, 5.0), (level, 0.0)),
         _term_prior(np.repeat(np.arange(1, DEGREE + 1), dimension), dimension / 2 / variance),
         _term_prior(_pairs(dimension)[2], dimension * (dimension - 1) / 2 / variance),
-        Prior.log_normal(*[(0.15, 0.6)] * dimension),
-        Prior(np.full(dimension, np.log(1e-4 * variance)), together_and_apart),
+        Prior.log_normal(*[(ripple_scale, 0.6)] * dimension),
+        Prior(np.full(dimension, np.log(ripple_share * variance)), together_and_apart),
     )
 
 

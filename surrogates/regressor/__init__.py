@@ -59,6 +59,10 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         search.fits.append(noisy.fit(sample, None, 20))
         search.try_rotated(sample.rows, 40)
         search.try_sparse(first[0], sample.rows, 50)
+        if search.best.model.nugget > settings.fine_above and self.noise_model_ is None:
+            fine = replace(first[0].model.form, fine=True, log_odds=settings.fine_log_odds).fit(sample, None, 20)
+            search.fits.append(fine)
+            search.try_sparse(fine, sample.rows, 30)
         self._settle(search.shortlist(), values)
         self.networks_ = self._train_networks(sample)
         self.models_, self.weights_ = self.networks_.joined(self.models_, self.weights_)

@@ -45,12 +45,14 @@ class ValueForm:
     """Prior odds against the plainest form."""
     noisy: bool = False
     """Whether a large nugget is expected. One search seldom finds both that mode and the exact one."""
+    fine: bool = False
+    """Whether short length scales are expected. A search that starts from long ones takes ripples for noise."""
 
     def features(self, rows: Array) -> Array:
         return expand(rows if self.origins is None else log_inputs(rows, self.origins))
 
     def fit(self, values: Values, start: "MapFit[ValueModel] | None", steps: int) -> "MapFit[ValueModel]":
-        prior = _prior(values.rows.shape[1], self.family, self.warp.free_width, self.noisy)
+        prior = _prior(values.rows.shape[1], self.family, self.warp.free_width, self.noisy, self.fine)
         return fit_map(
             partial(ValueModel, self, values, self.features(values.rows)),
             prior,
@@ -60,16 +62,16 @@ class ValueForm:
 
 
 @cache
-def _prior(dimension: int, family: Family, free_width: bool, noisy: bool) -> Prior:
+def _prior(dimension: int, family: Family, free_width: bool, noisy: bool, fine: bool) -> Prior:
     """Over the kernel's parameters, then the nugget, then a factor on the warp's width.
 
     A noisy output leans more on the trend, which averages noise over the whole space.
     """
     width = (1.0, 1.0 * free_width)
     if family.kind is SparseKernel:
-        return Prior.join(sparse_prior(dimension, 1.0, 1.0), Prior.log_normal((1e-7, 4.0), width))
+        return Prior.join(sparse_prior(dimension, 1.0, 1.0, fine), Prior.log_normal((1e-7, 4.0), width))
     prior = Prior.join(
-        Prior.length_scales(dimension, 0.5, 0.7, 1.1),
+        Prior.length_scales(dimension, 0.05 if fine else 0.5, 0.7, 1.1),
         Prior.log_normal((2.0, 3.0), (1.0, 0.0)),
         Prior.trend(dimension, (0.1, 0.05, 0.02, 0.01) if noisy else (0.1, 0.01, 1e-4, 1e-5), 2.5),
         Prior.log_normal((0.02, 2.0) if noisy else (1e-6, 4.0), width),

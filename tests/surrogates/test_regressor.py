@@ -117,3 +117,16 @@ def test_an_output_that_is_a_shifted_root_is_learned_through_its_square():
     model = GPRegressor(levels=[-6.3]).fit(rows, length(rows))
     assert model.leading.warp.kind == "square"
     assert np.median(np.abs(model.predict(new) - length(new))) < 1e-3
+
+
+@pytest.mark.parametrize("rippled", [True, False])
+def test_ripples_and_noise_are_told_apart(rippled):
+    random = np.random.default_rng(0)
+    rows, tests = random.random((2, 60, 2))
+
+    def output(x):
+        return 3 * x[:, 0] + rippled * np.sin([37, 43] * x).sum(axis=1)
+
+    fitted = GPRegressor().fit(rows, output(rows) + (not rippled) * random.standard_normal(60))
+    assert np.std(fitted.predict(tests) - output(tests)) < 0.35
+    assert (fitted.leading.nugget < 0.01) == rippled
