@@ -26,8 +26,10 @@ class OptimumBounds:
         self._pool = distinct(
             np.vstack([designs.spread(designs.settings.designs // 2), latest[space.allowed(latest)]])
         )[0]
-        self._sureness = designs.judge(self._pool, sample).sureness(designs.bound).min(axis=1)
-        self._costs, self._sds = Search(designs, sample, designs.bound, 0.0).costs(self._pool)
+        # The pool only suggests where to start, so half the scenarios will do.
+        coarse = designs.sample(designs.settings.steering // 2)
+        self._sureness = designs.judge(self._pool, coarse).sureness(designs.bound).min(axis=1)
+        self._costs, self._sds = Search(designs, coarse, designs.bound, 0.0).costs(self._pool)
         self._scale = float(self._costs.std() or np.abs(self._costs).max() or 1.0)
 
     @cached_property

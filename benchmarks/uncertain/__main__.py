@@ -95,9 +95,10 @@ def optima(given: argparse.Namespace) -> Iterator[str]:
         )
 
 
-def speed(_: argparse.Namespace) -> Iterator[str]:
+def speed(given: argparse.Namespace) -> Iterator[str]:
     for goal in ("failure_probability", "robust_region", "robust_optimum"):
-        yield f"{goal}: {np.median(results(trials.seconds, goal, 1)):.2f} s of CPU for a point."
+        times = results(trials.seconds, goal, given.seeds)
+        yield f"{goal}: {np.median(times):.2f} s of CPU for a point, and {times.max():.2f} s at most."
 
 
 def _intervals(label: str, found: np.ndarray, exact: float) -> str:
