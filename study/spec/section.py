@@ -96,6 +96,8 @@ def _explain(fault: ErrorDetails) -> str:
     elif fault["type"] in ("model_type", "dict_type"):
         example = next((_EXAMPLES[part] for part in reversed(fault["loc"]) if part in _EXAMPLES), "{key: value}")
         text = f"found {_BRIEF.repr(fault['input'])}. Write keys with values here, as in {example}."
+    elif fault["type"] == "float_parsing":
+        text = f"found {_BRIEF.repr(fault['input'])}. It should be a valid number, such as 0.05 or 2.4e8, with no unit."
     else:
         text = f"found {_BRIEF.repr(fault['input'])}. {fault['msg'].replace('Input should', 'It should')}."
     return f"{key}: {text}" if key else text
