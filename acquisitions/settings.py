@@ -93,6 +93,7 @@ class CalibrationSettings:
     gloom: float = 0.03  # A safe point holds under all but this share of the explanations of the forecasts.
     tests: float = 1.5  # To stop, sure forecasts of success must have met this many runs, over the target...
     most_tests: int = 40  # ...or this many, whichever is fewer.
+    shallow_tests: float = 0.2  # Half of those runs are in this share of the sure region that is nearest the border.
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,11 @@ class RegionGoal(Goal):
             return pending[:0]
         rows = allowed_sample(self.problem.space, 4096, random)
         chances = self.calibration.chances(rows)
-        rows = distinct(rows[(chances.p_feasible > 0.5) & (self.models.success(rows)[0] > self._sure)])[0]
+        rows = rows[(chances.p_feasible > 0.5) & (self.models.success(rows)[0] > self._sure)]
+        # Half are near the border, where a run soonest shows that it is not sharp.
+        depths = self.models.classifier.leading.at(rows).mean
+        near = rows[np.argsort(depths)[: int(self.settings.calibration.shallow_tests * len(rows))]]
+        rows = distinct(random.permutation(np.vstack([near, rows[: len(near) + count]])))[0]
         return rows[gaps(rows, np.vstack([self.data.rows, pending])) > SAME_POINT][:count]
 
     def verdict(self, converged: str | None) -> Verdict:

@@ -16,26 +16,30 @@ from shoalmap.acquisitions.threads import one_thread
 TARGETS = (0.2, 0.1, 0.05, 0.03)
 TOLERATED = 1.5
 EVERY = 3 * BATCH
+EXTRA = 48
 
 
 def stops(name: str, seed: int, version: str | None) -> list[dict[str, float]]:
     """For each target at which the study stops: its runs then, and its true error.
 
-    A target changes no choice until the study seems done, so the trial's kept runs serve up to there. The runs that
-    it then asks for, to test the map, are simulated.
+    A target changes no choice until the map seems done, so the trial's kept runs serve up to there. If the study then
+    asks for runs to test the map, it goes on by itself, as far as `EXTRA` runs past the trial's end.
     """
     posed, runs, found = PROBLEMS[name], trial(name, "auto", seed, version).runs, []
     random, waiting = np.random.default_rng([seed, 1]), list(TARGETS)
     for count in range(posed.keys["initial"] + EVERY, len(runs) + 1, EVERY):
-        error = _told(name, seed, runs[:count]).estimated_error() if count >= 10 * posed.dimension + 10 else None
+        due = waiting and count >= 10 * posed.dimension + 10
+        error = _told(name, seed, runs[:count]).estimated_error() if due else None
         for target in [target for target in waiting if error and error <= target]:
             learner = _told(name, seed, runs[:count], stop_at_error=target)
-            while len(rows := learner.goal.checks(learner.history.rows[:0], EVERY, random)):
-                for row, point in zip(rows, learner.problem.space.decode(rows), strict=True):
-                    learner.tell(point, posed.simulate(row, random))
+            if not (learner.stop_reason() or len(learner.goal.checks(learner.history.rows[:0], 1, random))):
+                continue
+            waiting.remove(target)
+            while not learner.stop_reason() and len(learner.history) < len(runs) + EXTRA:
+                for point in learner.ask(EVERY):
+                    learner.tell(point, posed.simulate(np.array(list(point.values())), random))
             if learner.stop_reason():
                 found.append({"target": target, "runs": len(learner.history), "error": judge(name, learner).error})
-                waiting.remove(target)
     return found
 
 

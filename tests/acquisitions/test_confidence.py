@@ -121,7 +121,8 @@ def test_a_map_that_seems_done_first_looks_for_crashes_inside_its_border():
         for point in learner.ask(8):
             learner.tell(point, None if point["x"] > 0.6 else {})
     checks = learner.ask(30)
-    assert max(point["x"] for point in checks) < 0.6 and np.mean([point["x"] for point in checks]) < 0.4
+    assert max(point["x"] for point in checks) < 0.6 and min(point["x"] for point in checks) < 0.2
+    assert 12 <= sum(point["x"] > 0.45 for point in checks) <= 25
     for at, point in enumerate(checks):
         learner.tell(point, {} if at % 8 else None)
     assert learner.stop_reason() is None and learner.estimated_error() > 0.05
