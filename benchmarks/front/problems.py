@@ -26,17 +26,15 @@ class Case:
     """The limits whose excess is only ever 0 or 1."""
 
 
-def _published(
-    formula: Callable[..., Sequence[float]], bounds: list[tuple[float, float]], objectives: int, limits: int = 0
-) -> Case:
-    """A formula gives the costs, then constraints that hold at or below 0. All but the first `limits` are hidden."""
+def _published(formula: Callable[..., Sequence[float]], bounds: list[tuple[float, float]], objectives: int) -> Case:
+    """A formula gives the costs, then hidden constraints that hold at or below 0."""
     low, high = np.transpose(bounds)
 
     def simulate(row: Array) -> Values:
         values = formula(*(low + row * (high - low)).tolist())
-        return None if max(values[objectives + limits :]) > 0 else values[: objectives + limits]
+        return None if max(values[objectives:]) > 0 else values[:objectives]
 
-    return Case(simulate, len(bounds), objectives, limits, 30 if len(bounds) < 4 else 40 if len(bounds) < 6 else 60)
+    return Case(simulate, len(bounds), objectives, budget=30 if len(bounds) < 4 else 40)
 
 
 def _real(name: str, pose: Callable[..., Values], objectives: int, limits: int, effort: int) -> Case:
@@ -55,10 +53,13 @@ def _constr(a: float, b: float) -> Sequence[float]:
     return a, (1 + b) / a, 6 - b - 9 * a, 1 + b - 9 * a
 
 
-def _osyczka(a: float, b: float, c: float, d: float, e: float, f: float) -> Sequence[float]:
-    first = -(25 * (a - 2) ** 2 + (b - 2) ** 2 + (c - 1) ** 2 + (d - 4) ** 2 + (e - 1) ** 2)
-    second = a**2 + b**2 + c**2 + d**2 + e**2 + f**2
-    return first, second, 2 - a - b, a + b - 6, b - a - 2, a - 3 * b - 2, (c - 3) ** 2 + d - 4, 4 - (e - 3) ** 2 - f
+def _srinivas(a: float, b: float) -> Sequence[float]:
+    return 2 + (a - 2) ** 2 + (b - 1) ** 2, 9 * a - (b - 1) ** 2, a**2 + b**2 - 225, a - 3 * b + 10
+
+
+def _viennet4(a: float, b: float) -> Sequence[float]:
+    first, second = (a - 2) ** 2 / 2 + (b + 1) ** 2 / 13 + 3, (a + b - 3) ** 2 / 175 + (2 * b - a) ** 2 / 17 - 13
+    return first, second, (3 * a - 2 * b + 4) ** 2 / 8 + (a - b + 1) ** 2 / 27 + 15, b + 4 * a - 4, -1 - a, a - 2 - b
 
 
 def _two_bars(left: float, right: float, height: float) -> Sequence[float]:
@@ -93,27 +94,6 @@ def _disc_brake(inner: float, outer: float, force: float, faces: float) -> Seque
     )
 
 
-def _car_side(a: float, b: float, c: float, d: float, e: float, f: float, g: float) -> Sequence[float]:
-    force = 4.72 - 0.5 * d - 0.19 * b * c
-    pillar, door = 10.58 - 0.674 * a * b - 0.67275 * b, 16.45 - 0.489 * c * g - 0.843 * e * f
-    rib = 0.214 + 0.00817 * e - 0.045195 * a - 0.0135168 * a + 0.03099 * b * f - 0.018 * b * g + 0.007176 * c
-    return (
-        1.98 + 4.9 * a + 6.67 * b + 6.98 * c + 4.01 * d + 1.78 * e + 1e-5 * f + 2.73 * g,
-        force,
-        (pillar + door) / 2,
-        1.16 - 0.3717 * b * d - 0.0092928 * c - 1,
-        0.261 - 0.0159 * a * b - 0.06486 * a - 0.019 * b * g + 0.0144 * c * e + 0.0154464 * f - 0.32,
-        rib + 0.023232 * c - 0.00364 * e * f - 0.018 * b**2 - 0.32,
-        0.74 - 0.61 * b - 0.031296 * c - 0.031872 * g + 0.227 * b**2 - 0.32,
-        28.98 + 3.818 * c - 4.2 * a * b + 1.27296 * f - 2.68065 * g - 32,
-        33.86 + 2.95 * c - 5.057 * a * b - 3.795 * b - 3.4431 * g + 1.45728 - 32,
-        46.36 - 9.9 * b - 4.4505 * a - 32,
-        force - 4,
-        pillar - 9.9,
-        door - 15.7,
-    )
-
-
 def _c3_dtlz4(a: float, b: float, c: float, d: float) -> Sequence[float]:
     """With the exponent 1 in place of 100. The whole front lies on the border."""
     radius, up, round_ = 1 + 4 * (c - 0.5) ** 2 + 4 * (d - 0.5) ** 2, a * np.pi / 2, b * np.pi / 2
@@ -121,19 +101,18 @@ def _c3_dtlz4(a: float, b: float, c: float, d: float) -> Sequence[float]:
     return *costs, *(1 - radius**2 + 0.75 * cost**2 for cost in costs)
 
 
-CAR = [(0.5, 1.5), (0.45, 1.35), (0.5, 1.5), (0.5, 1.5), (0.875, 2.625), (0.4, 1.2), (0.4, 1.2)]
 DEVELOPMENT = {
     "tanaka": _published(_tanaka, [(0, 1.5)] * 2, 2),
     "two_bars": _published(_two_bars, [(1e-5, 0.01), (1e-5, 0.01), (1, 3)], 2),
     "welded_beam": _published(_welded_beam, [(0.125, 5), (0.1, 10), (0.1, 10), (0.125, 5)], 2),
-    "car_side": _published(_car_side, CAR, 3),
+    "c3_dtlz4": _published(_c3_dtlz4, [(0, 1)] * 4, 3),
     "power_flow": _real("power_flow_30", lambda row, v_min, **_: (-row.sum(), -v_min), 2, 0, 2000),
 }
 FROZEN = {
     "constr": _published(_constr, [(0.1, 1), (0, 5)], 2),
     "disc_brake": _published(_disc_brake, [(55, 80), (75, 110), (1000, 3000), (2, 20)], 2),
-    "c3_dtlz4": _published(_c3_dtlz4, [(0, 1)] * 4, 3),
-    "osyczka": _published(_osyczka, [(0, 10), (0, 10), (1, 5), (0, 6), (1, 5), (0, 10)], 2, 4),
+    "srinivas": _published(_srinivas, [(-20, 20)] * 2, 2),
+    "viennet4": _published(_viennet4, [(-4, 4)] * 2, 3),
     "xfoil": _real("xfoil", lambda row, cl, cd, **_: (-cl, cd, cd - 0.03), 2, 1, 240),
 }
 CASES = DEVELOPMENT | FROZEN

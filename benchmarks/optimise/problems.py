@@ -9,7 +9,7 @@ import numpy as np
 
 from shoalmap.study.space.space import Array
 
-STARTS = 3
+STARTS = 5
 
 
 @dataclass(frozen=True)

@@ -24,5 +24,6 @@ method = get_arch_sbo_gp(problem, init_size=len(TASK["design"]))
 method.initialization.sampling = np.array(TASK["design"])
 # scikit-learn copies every warning filter for each tree of each prediction, which takes a fifth of the time.
 warnings.resetwarnings()
+warnings.simplefilter("ignore")
 np.random.seed(TASK["seed"])
 minimize(problem, method, termination=("n_eval", TASK["budget"]), seed=TASK["seed"])
