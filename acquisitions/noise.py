@@ -30,7 +30,7 @@ def is_noisy(models: Models, name: str) -> bool:
 
 
 def _unexplained_jumps(data: Dataset, values: Array) -> Array:
-    """The differences between the closest pairs of points, if most are much steeper than those between far pairs."""
+    """The differences between the closest pairs of points, if most are much steeper than those of wider pairs."""
     if len(data) < 4 * (data.problem.space.dimension + 2):
         return np.empty(0)
     first, second = np.triu_indices(len(data), 1)
@@ -38,6 +38,10 @@ def _unexplained_jumps(data: Dataset, values: Array) -> Array:
         np.linalg.norm(data.rows[first] - data.rows[second], axis=1),
         np.abs(values[first] - values[second]),
     )
-    slopes, closest = jumps / lengths, np.argsort(lengths)[: len(data) // 2]
+    slopes, order = jumps / lengths, np.argsort(lengths)
+    closest = order[: len(data) // 2]
     usual = np.median(slopes[lengths >= lengths.max() / 4])
+    # At a kink, pairs a few times as wide are just as steep. Under noise they are flatter.
+    if len(wider := order[lengths[order] > 5 * np.median(lengths[closest])][: len(data)]):
+        usual = max(usual, slopes[wider].mean())
     return jumps[closest] if np.quantile(slopes[closest], 0.4) > 2 * usual else np.empty(0)

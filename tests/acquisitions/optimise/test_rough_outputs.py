@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from shoalmap import Learner
+
 START = {"x": 0.1, "y": 0.2}
 
 
@@ -44,3 +46,16 @@ def test_a_kink_is_still_closed_in_on_and_a_resumed_study_agrees(study):
     learner, whole = study(simulate, 70, start=START)
     assert learner.best().outputs["f"] < 2e-3
     assert study(simulate, 44, told=whole[:40], start=START)[1] == whole[:44]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_kink_is_not_taken_for_noise(seed):
+    """Estimates in place of the values would rule out every run near the limit."""
+    random = np.random.default_rng(seed)
+    near = [0.3, 0.7] + random.normal(size=(40, 2)) * 10 ** random.uniform(-4, -2, (40, 1))
+    unit = {"low": 0, "high": 1}
+    learner = Learner(inputs={"x": unit, "y": unit}, maximize="f", limits={"excess": {"max": 0}})
+    for x, y in np.vstack([random.uniform(0, 0.6, (10, 2)), near + 1e-4]):
+        learner.tell({"x": x, "y": y}, {"f": x + y, "excess": max(x + y - 1, 0)})
+    assert not learner.best().estimated
+    assert learner.best().outputs["f"] == pytest.approx(1, abs=1e-3)
