@@ -30,7 +30,7 @@ class EgoSettings:
     reaches: tuple[float, ...] = (0.1, 0.2)  # How far from the best design it looks, as shares of the cube's diagonal.
     caution: float = 0.3  # Deviations that a polished candidate stays inside each limit, so as to be likely to count.
     fine_spacing: float = 3e-4  # Beside local searches, the models skip a run this near to an earlier one.
-    coarse_spacing: float = 0.02  # And this near, once the aim is another basin. Such runs only slow them.
+    coarse_spacing: float = 0.02  # And this near, once the aim is another basin. Turns keep this far from crashes.
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class FrontSettings:
     uniform: int = 400  # Candidates anywhere, and as many again near the front.
     nearby: int = 150  # Candidates in each refinement.
     refinements: int = 6  # A front often runs along a limit, which a candidate must all but touch.
+    reach: float = 0.2  # How far from the front's designs it looks, as a share of the cube's diagonal.
+    anywhere_every: int = 4  # One run in this many may go anywhere, to find other parts of the front.
     border_refinements: int = 4  # More of them, once the facets of the crash border are known.
     facet_rivals: int = 8  # The facets are learned afresh for each point, from this many changes.
     facet_share: float = 0.5  # Their greatest weight: they are chosen by the same score that weighs them.
@@ -52,6 +54,7 @@ class TrustRegionSettings:
     first_radius: float = 0.1  # A tenth of each range, where a quadratic is seldom far wrong.
     largest_radius: float = 0.5  # Reaches across the cube from its middle.
     smallest_radius: float = 1e-6  # A search ends below it: a simulator's outputs seldom resolve less.
+    shortest_step: float = 3e-8  # Or once the border cuts most steps below this, where facets resolve nothing.
     poised: float = 0.01  # The least coverage of any direction at which the models are believed.
     memory: int = 400  # The border is learned afresh after this many runs, which bounds what resuming must replay.
     batch_radii: tuple[float, ...] = (0.25, 1.0, 2.0, 0.5)  # The steps of a batch differ in length, so as to differ.
@@ -60,6 +63,8 @@ class TrustRegionSettings:
     draws: int = 3  # ARCHISSUR then chooses among this many steps, each of which costs a subproblem.
     depth: float = 0.1  # Deviations that a step stays inside each facet: little, so that it also tests the border.
     depth_per_crash: float = 0.15  # And more for each crash in a row, so that a streak ends.
+    longest_streak: int = 12  # Up to this many, which makes a step all but sure to run.
+    facet_tests: float = 0.2  # The share of steps at the border that ignore one facet, in case it is false.
     first_merit: float = 0.5  # The trust region and the global models begin with equal shares of the runs.
     merit_rate: float = 0.25  # The weight of a side's latest run in its merit.
     local_favour: float = 0.05  # Added to the trust region's merit: when neither side gains, only it can converge.

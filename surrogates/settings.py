@@ -53,5 +53,6 @@ class BorderSettings:
     change_log_odds: float = 0.5  # A rival wins a near tie, so that no hypothesis stays merely because it came first.
     facet_log_odds: float = 0.5  # A facet too many does less harm than one too few.
     sign_log_odds: float = 4.0  # A warning sign that convinces has already passed a test of its own.
-    convexity: float = 0.5  # The prior mean of a facet's squares, in deviations below 0: safe regions mostly bulge.
+    convexity: float = 0.25  # The prior mean of a facet's squares, in deviations below 0: safe regions mostly bulge.
+    slope_memory: float = 0.95  # A slope's prior keeps this power of its last size: few inputs cause most crashes.
     stray: float = 0.01  # The rate of crashes that no facet explains, until the runs say otherwise.

@@ -27,7 +27,8 @@ class FrontGoal(Goal):
 
     @property
     def design_size(self) -> int:
-        return 2 * self.problem.space.dimension + 2
+        """Enough for a trend. Random runs seldom lie on the front, so the search begins early."""
+        return self.problem.space.dimension + 2
 
     @cached_property
     def designs(self) -> Designs:

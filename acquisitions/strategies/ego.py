@@ -9,10 +9,18 @@ from scipy.special import erfcx, ndtr
 from shoalmap.acquisitions import design
 from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.models import Models
-from shoalmap.acquisitions.strategies.candidates import log_crowding, log_feasible, near
+from shoalmap.acquisitions.strategies.candidates import (
+    distances,
+    log_crowding,
+    log_feasible,
+    log_nearness,
+    near,
+    trusted,
+)
 from shoalmap.acquisitions.strategies.polish import polished
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.study.space.space import Array
+from shoalmap.surrogates.arrays import Mask
 from shoalmap.surrogates.fantasy import Fantasy
 
 ANYWHERE = 10.0
@@ -33,42 +41,44 @@ class Ego(Strategy):
         return global_rows(request, request.models, [*self.settings.ego.reaches, ANYWHERE])
 
 
-def global_rows(request: Request, models: Models, reaches: Sequence[float]) -> Array:
-    """One of the `reaches` is drawn, and the rows keep about that near to the best design."""
+def global_rows(request: Request, models: Models, reaches: Sequence[float], spacings: Array | float = 0.0) -> Array:
+    """One of the `reaches` is drawn, and the rows keep about that near to the best design.
+
+    `spacings` says how far they stay from each of the pooled runs.
+    """
     if request.data.pooled.ran.sum() < 2:
         return request.pending[:0]
     reach = request.random.choice(reaches) * np.sqrt(models.problem.space.dimension)
-    return _Improvement(models, request.data.pooled, reach).propose(request.pending, request.count, request.random)
+    improvement = _Improvement(models, request.data.pooled, reach, spacings)
+    return improvement.propose(request.pending, request.count, request.random)
 
 
 class _Improvement:
     """Scores rows under the most probable model of the objective, on the scale where that model is Gaussian."""
 
-    def __init__(self, models: Models, runs: Dataset, reach: float) -> None:
+    def __init__(self, models: Models, runs: Dataset, reach: float, spacings: Array | float) -> None:
         self.models, self.runs, self.space, self.settings = models, runs, models.problem.space, models.settings.ego
-        self.reach = reach
+        self.reach, self.spacings = reach, spacings
         ((name, self.direction),) = models.problem.objectives.items()
         self.objective = models.regressor(name).leading
+        best_first = np.argsort(runs.costs[runs.feasible, 0], kind="stable")
+        self.leaders = trusted(models, runs.rows[runs.feasible][best_first])[:20]
         # The model's own value at the runs, not the luckiest observation, so that noise cannot set the bar.
-        leaders = np.flatnonzero(runs.feasible)
-        if models.problem.replicates > 1 and len(leaders):
-            trusted = log_feasible(self.models, runs.rows[leaders]) > np.log(0.5)
-            leaders = leaders[trusted] if trusted.any() else leaders
-        self.leaders = runs.rows[leaders[np.argsort(runs.costs[leaders, 0], kind="stable")[:20]]]
-        self.bar = (self.direction * self.objective.at(self.leaders).mean).min() if len(leaders) else None
+        self.bar = (self.direction * self.objective.at(self.leaders).mean).min() if len(self.leaders) else None
 
     def propose(self, pending: Array, count: int, random: Generator) -> Array:
         """Up to `count` new rows. Each is chosen as if the rows before it had run just as the models expect."""
         taken = np.vstack([self.runs.rows, pending])
         candidates = self._candidates(count, random)
-        rows = np.vstack([pending, candidates[design.gaps(candidates, taken) > design.SAME_POINT]])
+        fresh = self._is_spaced(candidates) & (design.gaps(candidates, taken) > design.SAME_POINT)
+        rows = np.vstack([pending, candidates[fresh]])
         at, log_chance = self.objective.at(rows), log_feasible(self.models, rows)
         cost, variance, bar = self.direction * at.mean, at.sd**2, self.bar
         crowding, fantasy, correlations = np.zeros(len(rows)), Fantasy(), np.empty((0, len(rows)))
         chosen: list[int] = []
         for turn in range(min(len(pending) + count, len(rows))):
             # The later rows of a batch look further, since few are of use near the best design.
-            score = log_chance + crowding + self._log_nearness(rows, 1 + turn / 4)
+            score = log_chance + crowding + log_nearness(rows, self.leaders[:1], self.reach * (1 + turn / 4))
             score += self._log_gain(cost, np.sqrt(variance), bar)
             if turn >= len(pending) and not np.isfinite(score.max()):
                 break
@@ -116,13 +126,11 @@ class _Improvement:
     def _score(self, rows: Array) -> Array:
         at = self.objective.at(rows)
         log_gain = self._log_gain(self.direction * at.mean, at.sd, self.bar)
-        return log_feasible(self.models, rows) + self._log_nearness(rows) + log_gain
+        score = log_feasible(self.models, rows) + log_nearness(rows, self.leaders[:1], self.reach) + log_gain
+        return np.where(self._is_spaced(rows), score, -np.inf)
 
-    def _log_nearness(self, rows: Array, widening: float = 1.0) -> Array | float:
-        """Marks down rows out of reach. Far from the runs, the models promise gains that seldom come."""
-        if not len(self.leaders):
-            return 0.0
-        return -(np.square((rows - self.leaders[0]) / (widening * self.reach)).sum(axis=1) ** 2)
+    def _is_spaced(self, rows: Array) -> Mask:
+        return np.asarray((distances(self.space, rows, self.runs.rows) >= self.spacings).all(axis=1))
 
     @staticmethod
     def _log_gain(cost: Array, sd: Array, bar: float | None) -> Array:

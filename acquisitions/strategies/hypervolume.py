@@ -11,7 +11,7 @@ from shoalmap.acquisitions import design
 from shoalmap.acquisitions.criteria.hypervolume import Outcomes, expected_hypervolume_gain
 from shoalmap.acquisitions.models import Models
 from shoalmap.acquisitions.pareto import OpenBoxes, extent, non_dominated
-from shoalmap.acquisitions.strategies.candidates import log_crowding, log_feasible, near
+from shoalmap.acquisitions.strategies.candidates import LIKELY, log_crowding, log_feasible, log_nearness, near, trusted
 from shoalmap.acquisitions.strategies.front_border import LocalBorder
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.surrogates.arrays import Array
@@ -20,7 +20,8 @@ from shoalmap.surrogates.posterior import factorise
 DEVIATIONS = np.linspace(-4, 4, 17)
 CHANCES = np.exp(-(DEVIATIONS**2) / 2) / np.exp(-(DEVIATIONS**2) / 2).sum()
 """A normal distribution on a grid, which can be sent through any warp."""
-LIKELY = np.log(0.5)
+SURE = 0.95
+"""A cost may pass its floor where the models are this sure of it, since runs can also tie by chance."""
 
 
 class HypervolumeSearch(Strategy):
@@ -76,9 +77,7 @@ class _ModelledFront:
 
     def __init__(self, models: Models) -> None:
         self.models, self.runs = models, models.data.pooled
-        rows = self.runs.rows[self.runs.feasible]
-        if models.problem.replicates > 1 and (trusted := log_feasible(models, rows) > LIKELY).any():
-            rows = rows[trusted]
+        rows = trusted(models, self.runs.rows[self.runs.feasible])
         # The models' own values at the runs, not the luckiest observations, so that noise cannot set the bar.
         costs = self.costs(rows)
         front = non_dominated(costs)
@@ -87,6 +86,17 @@ class _ModelledFront:
     def costs(self, rows: Array) -> Array:
         objectives = self.models.problem.objectives.items()
         return np.column_stack([factor * self.models.regressor(name).predict(rows) for name, factor in objectives])
+
+    @cached_property
+    def floors(self) -> Array:
+        """The least value of each cost if several runs share it, and otherwise minus infinity.
+
+        Such a cost has probably reached its bound, as a loss does at zero. A smooth model still sees gains beyond it.
+        """
+        costs = self.runs.costs[self.runs.ran]
+        least = costs.min(axis=0)
+        tied = (costs - least <= 1e-9 * (np.median(costs, axis=0) - least)).sum(axis=0) > 1
+        return np.where(tied, least, -np.inf)
 
     def set_scale(self, candidates: Array) -> None:
         """From the front, and from what the candidates that are likely to be feasible would add to it."""
@@ -126,10 +136,18 @@ class _Gain:
             score += log_crowding(rows, row, chance, self.modelled.runs.rows)
         # Until a run is feasible, any feasible run will do.
         if len(self.modelled.front):
+            score += self._log_nearness(rows)
             outcomes = [self._outcomes(at, rows) for at in range(len(self.modelled.span))]
             with np.errstate(divide="ignore"):
                 score += np.log(np.maximum(expected_hypervolume_gain(self._boxes, outcomes), 0))
         return np.where(design.gaps(rows, self.modelled.runs.rows) > design.SAME_POINT, score, -np.inf)
+
+    def _log_nearness(self, rows: Array) -> Array | float:
+        """Most runs stay near a design of the front. Any integer or choice counts as near."""
+        settings, free = self.models.settings.front, ~self.models.problem.space.discrete
+        if not free.any() or (len(self.modelled.runs) + len(self.pending)) % settings.anywhere_every == 0:
+            return 0.0
+        return log_nearness(rows[:, free], self.modelled.leaders[:, free], settings.reach * np.sqrt(free.sum()))
 
     @cached_property
     def _boxes(self) -> OpenBoxes:
@@ -151,6 +169,8 @@ class _Gain:
                 told = solve_triangular(lower, roots[:, None] * model.posterior.covariance(seen, at), lower=True)
                 sd = np.sqrt(np.maximum(sd**2 - (told**2).sum(axis=0), 1e-6 * sd**2))
             values.append(model.to_output(at.mean + DEVIATIONS[:, None] * sd, np.zeros(1))[0])
-        shares = (factor * np.vstack(values) - self.modelled.least[objective]) / self.modelled.span[objective]
+        costs, chances = factor * np.vstack(values), np.outer(regressor.weights_, CHANCES).ravel()
+        floor = self.modelled.floors[objective]
+        costs = np.where(chances @ (costs < floor) > SURE, costs, np.maximum(costs, floor))
         # A warp's long tail could otherwise promise a gain of any size.
-        return np.clip(shares, -3, 10), np.outer(regressor.weights_, CHANCES).ravel()
+        return np.clip((costs - self.modelled.least[objective]) / self.modelled.span[objective], -3, 10), chances

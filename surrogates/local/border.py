@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from shoalmap.surrogates.arrays import Array, Indices
 from shoalmap.surrogates.local.facet_ep import FacetEP, FacetFit
-from shoalmap.surrogates.local.facets import Facets, pairs
+from shoalmap.surrogates.local.facets import Facets, pairs, relevance_of
 from shoalmap.surrogates.local.neighbourhood import Neighbourhood
 from shoalmap.surrogates.local.warning_signs import convincing_signs, sign_priors
 from shoalmap.surrogates.settings import BorderSettings
@@ -48,6 +48,10 @@ class Border:
         """The runs that the facets rest on, and the log probability of each one's outcome given the others, summed."""
         self._stray = self.settings.stray
         self._hypothesis = BorderHypothesis(self.ordinary[None], np.array([NO_SIGN]), np.zeros((2, 1, 0)))
+
+    @property
+    def follows_signs(self) -> bool:
+        return bool((self._hypothesis.sign != NO_SIGN).any())
 
     def learn(self, view: Neighbourhood, attempt: int = 0) -> None:
         """Take in the runs so far, starting from what the last call found. Each `attempt` tries another rival."""
@@ -86,15 +90,20 @@ class Border:
         return prior
 
     def _adapted(self, facets: Facets) -> Array:
-        """Prior variances moved toward what the weights have turned out to be, so that flat facets are learned fast."""
+        """Prior variances moved toward what the weights have turned out to be.
+
+        So a facet that is flat, or that depends far more on some inputs than on others, is learned from few runs.
+        """
         power = facets.mean**2 + np.diagonal(facets.covariance, axis1=1, axis2=2)
         ratio = power / self.ordinary / (1 + self.settings.convexity**2 * (self.kinds == 2))
         ratio /= ratio[:, self.kinds == 1].mean(axis=1, keepdims=True)
+        relevance, (first, second) = relevance_of((ratio * self.ordinary)[:, self.kinds == 1]), pairs(self.dimension)
         typical = np.ones_like(ratio)
+        typical[:, self.kinds > 1] = relevance[:, first] * relevance[:, second]
         for among in (self.kinds == 2, self.kinds == 3):
-            typical[:, among] = (ratio[:, among].sum(axis=1, keepdims=True) + 0.3) / (among.sum() + 0.3)
-        ratio = np.where(self.kinds == 0, 1.0, (2 * typical + ratio) / 3)
-        return np.asarray(np.clip(ratio, 1e-4, 100) * self.ordinary)
+            typical[:, among] *= ((ratio / typical)[:, among].sum(axis=1, keepdims=True) + 0.3) / (among.sum() + 0.3)
+        ratio = np.where(self.kinds == 1, ratio**self.settings.slope_memory, (2 * typical + ratio) / 3)
+        return np.asarray(np.clip(np.where(self.kinds == 0, 1.0, ratio), 1e-6, 100) * self.ordinary)
 
     def _rival(self, hypothesis: BorderHypothesis, fit: FacetFit, labels: FacetEP, random: Generator) -> Rival:
         """One change, to a facet that caused a crash near the centre."""

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from scipy.special import log_ndtr
 
 from shoalmap.surrogates.arrays import Array, Indices, Mask
-from shoalmap.surrogates.local.facets import Facets, features, remainder
+from shoalmap.surrogates.local.facets import Facets, features, relevance_of, remainder
 from shoalmap.surrogates.normal import probit_moments
 
 DAMPING = 0.6
@@ -38,7 +38,7 @@ class FacetEP:
 
     def __init__(self, steps: Array, ran: Mask, stray: float) -> None:
         self.dimension, self.ran, self.stray = steps.shape[1], ran, stray
-        self.basis, self.noise = features(steps), remainder(steps)
+        self.steps, self.basis = steps, features(steps)
 
     def fit(
         self, prior: Array, sites: Array, sweeps: int, random: Generator, owners: Indices | None = None
@@ -50,6 +50,8 @@ class FacetEP:
         basis, crashed, count = self.basis, ~self.ran, sites.shape[1]
         side = np.where(self.ran, 1.0, -1.0)
         prior_precision, prior_pull = np.eye(basis.shape[1]) / prior[1][:, None, :], prior[0] / prior[1]
+        relevance = relevance_of(prior[1][:, 1 : 1 + self.dimension])
+        noise = remainder(self.steps, relevance)
         luck = random.gumbel(size=(count, crashed.sum()))
         share = np.ones(sites.shape[1:])
         for left in range(sweeps, -1, -1):
@@ -59,7 +61,7 @@ class FacetEP:
             variance = np.abs(np.einsum("knp,np->kn", basis @ covariance, basis))
             rest = np.maximum(1 - sites[0] * variance, 1e-6)
             mean, variance = (weights @ basis.T - variance * sites[1]) / rest, variance / rest
-            deviation = np.sqrt(variance + self.noise)
+            deviation = np.sqrt(variance + noise)
             margin = np.clip(side * mean / deviation, -30, 30)
             log_agrees = log_ndtr(margin)
             outside = np.exp(log_agrees[:, crashed])
@@ -77,4 +79,5 @@ class FacetEP:
             sites = (sites + DAMPING * (matched - sites)) * (share > 0)
 
         score = log_agrees[:, self.ran].sum() + np.log(1 + self.stray - (1 - outside).prod(axis=0)).sum()
-        return FacetFit(Facets(self.dimension, weights, covariance), sites, log_agrees[:, crashed], float(score))
+        facets = Facets(self.dimension, weights, covariance, relevance)
+        return FacetFit(facets, sites, log_agrees[:, crashed], float(score))

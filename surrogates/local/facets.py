@@ -17,6 +17,7 @@ from shoalmap.surrogates.arrays import Array, Indices
 PRODUCTS_UP_TO = 10
 """With more inputs than this, a facet has no products of two of them."""
 SHARPEST = 1e-7
+LEAST_RELEVANCE = 1e-3
 ROUGHNESS = 0.3
 """What a quadratic leaves out at a step d is about this times |d|^3, for a facet of unit slope."""
 
@@ -34,9 +35,14 @@ def features(steps: Array) -> Array:
     return np.column_stack([np.ones(len(steps)), steps, steps[:, first] * steps[:, second]])
 
 
-def remainder(steps: Array) -> Array:
-    """The variance of what a quadratic leaves out."""
-    return np.asarray(SHARPEST**2 + ROUGHNESS**2 * (steps**2).sum(axis=1) ** 3)
+def relevance_of(slope_variances: Array) -> Array:
+    """How much each facet depends on each input, up to 1. It is also expected to bend less along a minor one."""
+    return np.clip(slope_variances * slope_variances.shape[1], LEAST_RELEVANCE, 1)
+
+
+def remainder(steps: Array, relevance: Array) -> Array:
+    """The variance of what a quadratic leaves out, for each facet (rows) at each step (columns)."""
+    return np.asarray(SHARPEST**2 + ROUGHNESS**2 * (relevance @ steps.T**2) ** 3)
 
 
 @dataclass(frozen=True)
@@ -45,11 +51,12 @@ class Facets:
     mean: Array
     """One row of weights for each facet."""
     covariance: Array
+    relevance: Array
 
     @classmethod
     def none(cls, dimension: int) -> Self:
         size = 1 + dimension + len(pairs(dimension)[0])
-        return cls(dimension, np.empty((0, size)), np.empty((0, size, size)))
+        return cls(dimension, np.empty((0, size)), np.empty((0, size, size)), np.empty((0, dimension)))
 
     def __len__(self) -> int:
         return len(self.mean)
@@ -58,7 +65,7 @@ class Facets:
         """The mean and deviation of each facet (rows) at each step (columns)."""
         basis = features(steps)
         variance = np.abs(((basis @ self.covariance) * basis).sum(axis=-1))
-        return self.mean @ basis.T, np.sqrt(variance + remainder(steps))
+        return self.mean @ basis.T, np.sqrt(variance + remainder(steps, self.relevance))
 
     def p_runs(self, steps: Array) -> Array:
         mean, deviation = self.moments(steps)
@@ -68,6 +75,15 @@ class Facets:
         """The mean of each facet at one step, and its gradient."""
         slope, bend = self.mean[:, 1 : 1 + self.dimension], self._curvature @ step
         return self.mean[:, 0] + (slope + bend) @ step, slope + 2 * bend
+
+    def sole_causes(self, crashes: Array) -> Indices:
+        """For each facet, how many of these steps lie outside it and no other."""
+        outside = self.mean @ features(crashes).T < 0
+        return np.asarray(outside[:, outside.sum(axis=0) == 1].sum(axis=1))
+
+    def without(self, facet: int) -> Self:
+        kept = np.arange(len(self)) != facet
+        return type(self)(self.dimension, self.mean[kept], self.covariance[kept], self.relevance[kept])
 
     def narrowed(self, amounts: Array) -> Self:
         return replace(self, mean=np.column_stack([self.mean[:, 0] - amounts, self.mean[:, 1:]]))

@@ -4,7 +4,7 @@ import numpy as np
 
 from shoalmap.surrogates.arrays import Array, Indices
 from shoalmap.surrogates.local.facet_ep import FacetEP
-from shoalmap.surrogates.local.facets import pairs
+from shoalmap.surrogates.local.facets import pairs, remainder
 from shoalmap.surrogates.local.neighbourhood import Neighbourhood
 from shoalmap.surrogates.local.quadratics import interpolate
 
@@ -45,7 +45,7 @@ def convincing_signs(priors: Array, labels: FacetEP, trusted: bool) -> tuple[lis
     A sign explains a crash if its model goes further there than at any survivor.
     """
     margins = priors[0] @ labels.basis.T
-    blur = np.sqrt(priors[1][:, 1:] @ labels.basis.T[1:] ** 2 + labels.noise)
+    blur = np.sqrt(priors[1][:, 1:] @ labels.basis.T[1:] ** 2 + remainder(labels.steps, np.ones(labels.dimension)))
     beyond = margins[:, ~labels.ran] < (margins + blur)[:, labels.ran].min(axis=1, keepdims=True)
     beyond &= priors[0].any(axis=1, keepdims=True)
     chosen: list[int] = []

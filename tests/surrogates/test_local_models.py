@@ -33,7 +33,7 @@ def model_of(function, steps):
 def two_facets(variance):
     """Inside is x < 0.05 and y < 0.02 - x^2."""
     mean = np.array([[0.05, -1, 0, 0, 0, 0], [0.02, 0, -1, -1, 0, 0]], float)
-    return Facets(2, mean, np.tile(variance * np.diag([0.01, 1, 1, 1, 1, 1]), (2, 1, 1)))
+    return Facets(2, mean, np.tile(variance * np.diag([0.01, 1, 1, 1, 1, 1]), (2, 1, 1)), np.ones((2, 2)))
 
 
 def view_of(steps, ran, signs):
@@ -57,7 +57,7 @@ def test_a_far_huge_value_does_not_spoil_the_model(random):
 
 def test_slopes_agree_with_finite_differences(random):
     model = model_of(lambda d: [np.exp(d @ [3, -2]), np.sin(5 * d[0]) * d[1]], 0.2 * random.normal(size=(11, 2)))
-    facets, step = Facets(2, random.normal(size=(3, 6)), np.zeros((3, 6, 6))), np.array([0.07, -0.1])
+    facets, step = Facets(2, random.normal(size=(3, 6)), np.zeros((3, 6, 6)), np.ones((3, 2))), np.array([0.07, -0.1])
     assert model.slopes(step) == pytest.approx(approx_fprime(step, model), abs=1e-5)
     assert facets.margins(step)[0] == pytest.approx(facets.moments(step[None])[0][:, 0])
     assert facets.margins(step)[1] == pytest.approx(approx_fprime(step, lambda at: facets.margins(at)[0]), abs=1e-6)
@@ -126,7 +126,7 @@ def test_archissur_agrees_with_monte_carlo(random):
     points = np.array([0.05, 0.02]) + 0.03 * random.normal(size=(24, 2))
     weights = np.full(20, 1 / 20)
     draws = facets.mean + random.normal(size=(count, 2, 6)) * np.sqrt(facets.covariance[0].diagonal())
-    noise = random.normal(size=(count, 2, len(points))) * np.sqrt(remainder(points))
+    noise = random.normal(size=(count, 2, len(points))) * np.sqrt(remainder(points, np.ones(2)))
     ran = (draws @ features(points).T + noise > 0).all(axis=1)
     sampled = [
         sum(seen.mean() * vorobev_deviation(ran[seen, 4:].mean(axis=0), weights) for seen in (label, ~label))

@@ -7,6 +7,7 @@ import numpy as np
 from shoalmap.acquisitions.dataset import Dataset
 from shoalmap.acquisitions.goals.goal import Goal
 from shoalmap.acquisitions.models import Models, Searches
+from shoalmap.acquisitions.strategies.candidates import distances
 from shoalmap.acquisitions.strategies.ego import ANYWHERE, global_rows
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.acquisitions.strategies.trust_region.schedule import Schedule
@@ -78,14 +79,19 @@ class Alternating(LocalSearches):
 
     def _global_rows(self, request: Request, schedule: Schedule, by_turns: bool) -> Array:
         """Near the best design while it is being refined, and anywhere once a local search has converged."""
-        settings, models = self.settings.ego, request.models
+        settings = self.settings.ego
         converged = bool(schedule.ends) and not schedule.noisy
-        if self._refines and not schedule.noisy:
-            spacing = settings.coarse_spacing if converged and not schedule.rough else settings.fine_spacing
-            models = Models(_thinned(request.data, spacing), self._thinned_settings, self._thinned_searches)
+        reaches = settings.reaches if by_turns else [ANYWHERE] if converged else [*settings.reaches, ANYWHERE]
+        if not self._refines or schedule.noisy:
+            return global_rows(request, request.models, reaches)
+        spacing = settings.coarse_spacing if converged and not schedule.rough else settings.fine_spacing
+        models = Models(_thinned(request.data, spacing), self._thinned_settings, self._thinned_searches)
+        # These models would not learn from a nearer run, so they would ask for it again and again.
+        spacings = np.full(len(request.data.pooled), spacing)
         if by_turns:
-            return global_rows(request, models, settings.reaches)
-        return global_rows(request, models, [ANYWHERE] if converged else [*settings.reaches, ANYWHERE])
+            # Their small gains along the crash border would take the turns that the facets need to learn it.
+            spacings[~request.data.pooled.ran] = settings.coarse_spacing
+        return global_rows(request, models, reaches, spacings)
 
 
 def evaluations(points: Dataset) -> Evaluations:
@@ -113,6 +119,6 @@ def _thinned(data: Dataset, spacing: float) -> Dataset:
     kept, left = [], np.arange(len(data))
     while len(left):
         kept.append(left[0])
-        apart = np.linalg.norm(data.rows[left] - data.rows[left[0]], axis=1) > spacing
+        apart = distances(data.problem.space, data.rows[left], data.rows[left[:1]])[:, 0] > spacing
         left = left[apart | (data.ran[left] != data.ran[left[0]])]
     return data.take(np.array(kept))

@@ -10,7 +10,6 @@ from shoalmap.study.spec.problem import Problem
 from shoalmap.surrogates.arrays import SAME
 from shoalmap.surrogates.local.border import Border
 from shoalmap.surrogates.local.evaluations import Evaluations
-from shoalmap.surrogates.local.facets import Facets
 from shoalmap.surrogates.local.neighbourhood import Neighbourhood
 
 
@@ -29,6 +28,8 @@ class TrustRegion:
         self.backing = np.zeros(runs.values.shape[1] - 1)
         """A step d stays backing * |d|^2 inside each limit: about what the models lately got wrong."""
         self.mend_geometry = False
+        self._latest = 2 * self.view.dimension + 6
+        """How many runs count as recent."""
         self._overshot = False
         self._rough_steps: list[bool] = []
         trust_sign = problem.warning_sign != "auto"
@@ -36,17 +37,24 @@ class TrustRegion:
         self._border = self._new_border()
         self._updates = [(len(runs), centre)]
 
-    def facets(self) -> Facets:
-        """The crash border. It is learned only when asked for, so finished searches cost a resumed study little."""
+    def border(self) -> Border:
+        """It is learned only when asked for, so finished searches cost a resumed study little."""
         for count, centre in self._updates:
             self._border.learn(Neighbourhood(self.view.runs.first(count), centre, self.view.free, penalise=False))
         self._updates = []
-        return self._border.facets
+        return self._border
 
     @property
     def at_border(self) -> bool:
         """Whether a run of this search has crashed lately."""
-        return not self.view.runs.ran[self.own[-2 * self.view.dimension - 6 :]].all()
+        return not self.view.runs.ran[self.own[-self._latest :]].all()
+
+    @property
+    def has_converged(self) -> bool:
+        """Whether the radius is tiny or, since the border can cut steps far shorter, half of the latest runs are."""
+        latest = self.view.lengths[self.own[-self._latest :]]
+        closed_in = len(latest) == self._latest and np.median(latest) < self.settings.shortest_step
+        return bool(closed_in or self.radius < self.settings.smallest_radius)
 
     @property
     def rough(self) -> bool:
@@ -59,7 +67,7 @@ class TrustRegion:
 
         The runs of a batch are judged one by one, each against the best before it, which shrinks the radius unduly.
         """
-        centres = self.view.runs.rows[self.centres[-2 * self.view.dimension - 6 :]]
+        centres = self.view.runs.rows[self.centres[-self._latest :]]
         moves = np.linalg.norm(np.diff(centres, axis=0), axis=1)
         return float(np.clip(2 * moves.max(initial=0), self.radius, self.settings.largest_radius))
 

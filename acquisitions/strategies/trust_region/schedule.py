@@ -91,11 +91,12 @@ class Schedule:
             return
         end = region.view.centre
         gained = self._is_gain(runs, end)
+        moved = (np.linalg.norm(runs.rows[self.ends] - runs.rows[end], axis=1) > self.settings.smallest_radius).all()
         self.fruitless = 0 if gained else self.fruitless + 1
         self.ends.append(end)
         self._spent += region.own
         self.region, self._resume_at = None, len(runs) + self._pause
-        if gained and region.at_border and not self.noisy:
+        if gained and moved and region.at_border and not self.noisy:
             # A wrong facet can stop a search early. A new search learns the border afresh, and gets past it.
             self._open(runs, end)
 
@@ -120,7 +121,7 @@ class Schedule:
         leading = runs.best()
         assert leading is not None
         behind = [end for end in self.ends if runs.beats(end, centre) and end != centre]
-        if region.radius < self.settings.smallest_radius or (
+        if region.has_converged or (
             behind and np.linalg.norm(runs.rows[behind] - runs.rows[centre], axis=1).min() < self.settings.basin / 3
         ):
             return True

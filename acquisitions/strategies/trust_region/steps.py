@@ -12,7 +12,7 @@ from shoalmap.acquisitions.strategies.trust_region.region import TrustRegion
 from shoalmap.acquisitions.strategies.trust_region.subproblem import Subproblem
 from shoalmap.study.space.space import Array
 from shoalmap.study.spec.problem import Problem
-from shoalmap.surrogates.arrays import is_among
+from shoalmap.surrogates.arrays import SAME, is_among
 from shoalmap.surrogates.conditions import Belief
 from shoalmap.surrogates.local.facets import Facets, features
 
@@ -53,7 +53,9 @@ class Stepper:
 
     @cached_property
     def facets(self) -> Facets:
-        return self.region.facets() if self.problem.crash_handling != "penalty" else Facets.none(self.view.dimension)
+        if self.problem.crash_handling == "penalty":
+            return Facets.none(self.view.dimension)
+        return self.region.border().facets
 
     def next_row(self) -> Array | None:
         turn = len(self.planned)
@@ -80,8 +82,11 @@ class Stepper:
         subproblem = Subproblem(self.view.model, self.low, self.high, rules, self.region.backing)
         at_border = self.region.constrained and len(self.facets) > 0
         if at_border:
-            past = self._step_past_facets(subproblem) if not turn and len(self.view.runs) % 3 == 0 else None
-            step = self._border_step(subproblem, radius) if past is None else past
+            step = self._step_past_facets(subproblem) if not turn and len(self.view.runs) % 3 == 0 else None
+            if step is None:
+                doubtful = len(self.facets) > 1 and not self.region.border().follows_signs
+                tests = doubtful and self.random.random() < self.settings.facet_tests
+                step = self._step_past_one_facet(subproblem, radius) if tests else self._border_step(subproblem, radius)
         elif self.problem.crash_handling == "screen":
             step = self._screened_step(subproblem, radius)
         else:
@@ -99,6 +104,26 @@ class Stepper:
         refuted = (np.linalg.norm(crashes - step, axis=1) < length / 2).sum() >= 2
         return None if refuted or length > 0.9 * reach else step
 
+    def _step_past_one_facet(self, subproblem: Subproblem, radius: float) -> Array:
+        """A step that ignores one facet in the way, most often one that few crashes support.
+
+        A false facet gives way only a little with each run that passes it, so the search would creep along behind it.
+        """
+        blocked = subproblem.solve(radius, self.facets)
+        length, (margins, slopes) = float(np.linalg.norm(blocked)), self.facets.margins(blocked)
+        in_the_way = margins < (1e-3 * length + SAME) * np.linalg.norm(slopes, axis=1)
+        support = self.facets.sole_causes(self.view.steps[~self.view.runs.ran]) + 0.5
+        tested = np.where(in_the_way, support * self.random.exponential(size=len(support)), np.inf).argmin()
+        others = self.facets.without(int(tested))
+        step = subproblem.solve(min(radius, 4 * length + radius / 10), others.drawn(self.random))
+        return subproblem.nearest_inside(step, others, self._depth)
+
+    @property
+    def _depth(self) -> float:
+        """How many deviations a step stays inside each facet."""
+        streak = int(np.argmax(self.view.runs.ran[::-1]))
+        return self.settings.depth + self.settings.depth_per_crash * min(streak, self.settings.longest_streak)
+
     def _border_step(self, subproblem: Subproblem, radius: float) -> Array:
         """The optimum under a border drawn from the posterior, moved to where each facet is a little likelier to hold.
 
@@ -106,11 +131,9 @@ class Stepper:
         """
         centres, wait = self.region.centres, self.settings.held_back
         held_back = len(centres) > wait and centres[-wait - 1] == self.view.centre
-        streak = int(np.argmax(self.view.runs.ran[::-1]))
-        depth = self.settings.depth + self.settings.depth_per_crash * min(streak, 5)
         draws = [self.facets.drawn(self.random) for _ in range(self.settings.draws if held_back else 1)]
         optima = np.array([subproblem.solve(radius, facets) for facets in draws])
-        steps = np.array([subproblem.nearest_inside(step, self.facets, depth) for step in optima])
+        steps = np.array([subproblem.nearest_inside(step, self.facets, self._depth) for step in optima])
         if not held_back:
             return np.asarray(steps[0])
         corners = np.vstack([optima, steps, np.zeros(self.view.dimension)])

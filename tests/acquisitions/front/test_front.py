@@ -89,6 +89,14 @@ def test_replicates_find_the_front_of_the_means():
     assert all(design.runs == 4 and design.successes >= 2 for design in front)
 
 
+def test_no_runs_are_spent_on_passing_a_bound_that_an_objective_has_reached():
+    def simulate(x, y):
+        return {"a": max(x - 0.4, 0) ** 2, "b": 2 - x + (y - 0.5) ** 2}
+
+    latest = searched(simulate, 22).history.points[-10:]
+    assert sum(point["x"] < 0.39 for point in latest) <= 1
+
+
 def test_objectives_that_agree_give_one_design():
     (design,) = searched(lambda x, y: dict.fromkeys("ab", (x - 0.3) ** 2 + (y - 0.6) ** 2), 16).front()
     assert design.point == pytest.approx({"x": 0.3, "y": 0.6}, abs=0.02)

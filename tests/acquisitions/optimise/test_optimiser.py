@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from benchmarks.optimise.problems import CASES
 from shoalmap import Learner
+from shoalmap.acquisitions.strategies import Request
+from shoalmap.acquisitions.strategies.ego import global_rows
 
 UNIT = {"low": 0, "high": 1}
 START = {"x": 0.1, "y": 0.2}
@@ -82,6 +85,28 @@ def test_budget_left_over_finds_a_deeper_basin(study):
 
     learner, _ = study(wells, 100, start=START)
     assert cost(learner) < -1.999
+
+
+def test_a_converged_search_in_a_corner_moves_on(study):
+    """No run after it may be a near repeat that the global models would skip."""
+    learner, _ = study(corner, 260, start=START)
+    assert np.ptp(learner.history.rows[-60:], axis=0).min() > 0.1
+
+
+def test_the_global_search_keeps_its_distance_from_runs(study):
+    learner, _ = study(corner, 20, start=START)
+    goal = learner.goal
+    request = Request(goal, np.empty((0, 2)), 1, np.random.default_rng(0))
+    nearest = [cdist(global_rows(request, goal.models, [0.1], spacing), goal.data.rows).min() for spacing in (0, 0.1)]
+    assert nearest[0] < 0.1 <= nearest[1]
+
+
+def test_a_facet_is_learned_from_few_runs_if_few_inputs_cause_it(study):
+    assert _on_case(study, "speed_reducer", 240, shown=False) < 8
+
+
+def test_it_follows_a_narrow_curved_region(study):
+    assert _on_case(study, "spring", 260, shown=False) < 1e-3
 
 
 def test_a_mapping_study_does_not_pass_for_a_converged_search(study):
