@@ -80,7 +80,7 @@ def run_peer(name: str, case: Case, seed: int, start: Array | None = None) -> Tr
 
 
 def _first_design(case: Case, seed: int, start: Array | None) -> list[list[float]]:
-    """As many points as shoalmap's, and more until enough have survived for the peers to fit their models."""
+    """Twice the inputs and two, and more until enough have survived for the peers to fit their models."""
     trial = Trial()
     rows = qmc.Sobol(case.dimension, rng=seed).random(64)
     for row in (rows if start is None else np.vstack([start, rows]))[: case.budget].tolist():
