@@ -1,11 +1,14 @@
 """Trade-offs through the `Learner`."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
 from shoalmap import Learner, StudyError
 from shoalmap.acquisitions.pareto import hypervolume
 from shoalmap.acquisitions.strategies.front_border import LocalBorder
+from shoalmap.acquisitions.strategies.hypervolume import _Gain, _ModelledFront
 
 UNIT = {"low": 0, "high": 1}
 SQUARE = {"x": UNIT, "y": UNIT}
@@ -89,12 +92,15 @@ def test_replicates_find_the_front_of_the_means():
     assert all(design.runs == 4 and design.successes >= 2 for design in front)
 
 
-def test_no_runs_are_spent_on_passing_a_bound_that_an_objective_has_reached():
-    def simulate(x, y):
-        return {"a": max(x - 0.4, 0) ** 2, "b": 2 - x + (y - 0.5) ** 2}
-
-    latest = searched(simulate, 22).history.points[-10:]
-    assert sum(point["x"] < 0.39 for point in latest) <= 1
+@pytest.mark.parametrize(("floor", "passed"), [(0.4, False), (-1, True)], ids=["a bound", "a tie by chance"])
+def test_a_gain_beyond_a_shared_best_value_is_expected_only_if_the_models_are_sure(floor, passed):
+    learner = Learner(inputs=SQUARE, minimize=["a", "b"])
+    for x, y in product([0.2, 0.4, 0.6, 0.8, 1.0], [0.0, 0.5, 1.0]):
+        learner.tell({"x": x, "y": y}, {"a": max(x, floor), "b": 1 - x + y})
+    modelled = _ModelledFront(learner.goal.models)
+    modelled.set_scale(learner.history.rows)
+    shares, _ = _Gain(modelled, np.empty((0, 2)))._outcomes(0, np.array([[0.1, 0.3]]))
+    assert (shares.min() < -0.02) == passed
 
 
 def test_objectives_that_agree_give_one_design():
