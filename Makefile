@@ -28,5 +28,5 @@ develop: .venv/dev
 	touch $@
 
 $(BIN)/pip:
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "shoalmap needs Python 3.11 or later: set PYTHON=")'
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "shoalmap needs Python 3.14 or later: set PYTHON=")'
 	$(PYTHON) -m venv .venv

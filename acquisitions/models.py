@@ -70,8 +70,9 @@ class Models:
             seen = np.isfinite(values)
             levels = [level for level in (limit.min, limit.max) if level is not None] if limit else []
             estimator = GPRegressor(levels=levels, origins=_origins(self.problem.space), settings=settings.regressor)
-            early = search_size(min(seen.sum(), settings.few_values), settings.early_search_growth)
-            size = max(search_size(seen.sum(), settings.search_growth), early)
+            count = int(seen.sum())
+            early = search_size(min(count, settings.few_values), settings.early_search_growth)
+            size = max(search_size(count, settings.search_growth), early)
             self._fit(name, estimator, size, self.data.rows[seen], values[seen])
         return self.fitted[name]
 

@@ -1,7 +1,7 @@
 """Users' points in, DataFrames of predictions out."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from shoalmap.surrogates.arrays import SAME, Mask
 if TYPE_CHECKING:
     from shoalmap.acquisitions.goals.goal import Goal
 
-Points: TypeAlias = pd.DataFrame | Iterable[Mapping[str, Any]]
+type Points = pd.DataFrame | Iterable[Mapping[str, Any]]
 BLOCK = 65_536
 
 

@@ -49,7 +49,7 @@ class StandIns:
         given = {name: values for name, values in outputs.items() if np.isfinite(values).any()}
         return replace(self._data, ran=self._data.ran & ~self.runs, outputs=given)
 
-    def revises(self, before: "StandIns") -> bool:
+    def revises(self, before: StandIns) -> bool:
         """Whether later runs have changed how an earlier one is read."""
         return not np.array_equal(self.runs[: len(before.runs)], before.runs)
 

@@ -1,6 +1,7 @@
 """The `python` adapter: a function that takes the inputs by keyword and returns a dict."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ class FunctionSimulator(Simulator):
         function = import_object(self._reference, "simulator.python")
         keywords = {**self.options, **point}
         try:
-            signature = inspect.signature(function)
+            # Its annotations may name types that are imported only for a type checker.
+            signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
             if "seed" in signature.parameters:
                 keywords.setdefault("seed", run.seed)
             signature.bind(**keywords)

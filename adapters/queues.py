@@ -70,7 +70,7 @@ def current_job() -> QueueJob | None:
 def job_states(queue: str, ids: Collection[str]) -> dict[str, JobState]:
     try:
         listed = QUEUES[queue](list(ids))
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return dict.fromkeys(ids, JobState(Phase.UNKNOWN))
     return {job: listed.get(job, JobState(Phase.OVER)) for job in ids}
 

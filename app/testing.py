@@ -12,7 +12,7 @@ from shoalmap.flows.versions.fingerprint import Setup, stamp, typical_point
 from shoalmap.study.ledger.outcome import Outcome, Status
 from shoalmap.study.spec.loading import StudyFile, load_study
 
-Points = Iterable[Mapping[str, Any]]
+type Points = Iterable[Mapping[str, Any]]
 
 
 def check_adapter(study: str | os.PathLike[str], *, runs: Points = ({},), crashes: Points = ()) -> list[Outcome]:

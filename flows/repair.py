@@ -133,11 +133,11 @@ def _read(path: Path, run: int, number: int) -> _Attempt | None:
         job = json.loads(folder.job.read_text())
         record = Record(dict(job["point"]), int(job["seed"]), id=run, round=1, attempt=number)
         attempt = _Attempt(record, dict(job["simulator"]), folder.job.stat().st_mtime, Path(job["folder"]) != path)
-    except (OSError, ValueError, TypeError, KeyError):
+    except OSError, ValueError, TypeError, KeyError:
         return None
     try:
         outcome = folder.outcome() or record.outcome
-    except (OSError, ValueError, TypeError, KeyError):
+    except OSError, ValueError, TypeError, KeyError:
         outcome = Outcome(Status.LOST, "the outcome in its folder is damaged")
     return replace(attempt, record=replace(record, outcome=outcome), started=outcome.started or attempt.started)
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,15 +14,14 @@ from shoalmap.surrogates.kernels import SHAPES, SQUARED_EXPONENTIAL
 from shoalmap.surrogates.kernels.families import Family
 from shoalmap.surrogates.kernels.rotated import RotatedKernel
 from shoalmap.surrogates.kernels.sparse import SparseKernel
-from shoalmap.surrogates.search import MapFit, ModelT
+from shoalmap.surrogates.search import MapFit, Model
 from shoalmap.surrogates.settings import SurrogateSettings
 
-SettingsT = TypeVar("SettingsT", bound=SurrogateSettings)
 CONTENDING = 8.0
 """Log odds that a few more runs could make up."""
 
 
-class Surrogate(BaseEstimator, ABC, Generic[ModelT]):
+class Surrogate[ModelT: Model](BaseEstimator, ABC):
     """A weighted set of Gaussian processes. `conditions` gives its joint posterior, and `fantasy` conditions that."""
 
     kernels: Sequence[str] | None
@@ -52,7 +51,7 @@ class Surrogate(BaseEstimator, ABC, Generic[ModelT]):
         check_is_fitted(self)
         return validate_data(self, X, reset=False, dtype=float, ensure_min_samples=0)
 
-    def _with_arguments(self, settings: SettingsT) -> SettingsT:
+    def _with_arguments[SettingsT: SurrogateSettings](self, settings: SettingsT) -> SettingsT:
         kernels = settings.kernels if self.kernels is None else tuple(self.kernels)
         if not kernels or not set(kernels) <= set(SHAPES):
             raise ValueError(f"kernels: found {self.kernels or kernels!r}. List one or more of: {', '.join(SHAPES)}.")

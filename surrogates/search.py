@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -79,11 +79,8 @@ class Model(Protocol):
         """Of the log evidence, in the log parameters. A `sensitivity` stands in for the posterior's own."""
 
 
-ModelT = TypeVar("ModelT", bound=Model)
-
-
 @dataclass(frozen=True)
-class MapFit(Generic[ModelT]):
+class MapFit[ModelT: Model]:
     """A model at the most probable hyperparameters that a search found: the maximum a posteriori."""
 
     model: ModelT
@@ -127,7 +124,9 @@ def occam_cost(model: Model, basis: Array) -> float:
     return 0.5 * float(np.log1p(information).sum())
 
 
-def fit_map(fit_at: Callable[[Array], ModelT], prior: Prior, start: Array | None, steps: int) -> MapFit[ModelT]:
+def fit_map[ModelT: Model](
+    fit_at: Callable[[Array], ModelT], prior: Prior, start: Array | None, steps: int
+) -> MapFit[ModelT]:
     """Search by L-BFGS from the position `start`, or from the prior's centre, for about `steps` fits.
 
     A shorter `start` is that of a simpler model, whose parameters are this one's last.

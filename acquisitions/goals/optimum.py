@@ -62,8 +62,8 @@ class OptimumGoal(Goal):
             values = fresh.outputs[name][fresh.ran]
             mean, reach = values.mean(), stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
             found = outputs[name] = {"estimate": float(mean), "low": float(mean - reach), "high": float(mean + reach)}
-            mean, low, high = (number(one, 5) for one in found.values())
-            lines.append(f"{name} = {mean} (95% interval {low} to {high}); {number(claimed, 5)} was stated")
+            middle, low, high = (number(one, 5) for one in found.values())
+            lines.append(f"{name} = {middle} (95% interval {low} to {high}); {number(claimed, 5)} was stated")
         return Result({"feasible_share": asdict(held), "outputs": outputs}, lines)
 
     def best_so_far(self) -> Array:

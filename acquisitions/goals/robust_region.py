@@ -109,7 +109,10 @@ class RobustRegionGoal(RobustGoal):
         picked, repeats = np.unique(resample(doubt, settings.border_designs, random), return_counts=True)
         count = self.settings.nodes // len(picked)
         return Targets.joined(
-            [self._design_targets(rows[at], count, stake, random) for at, stake in zip(picked, repeats, strict=True)]
+            [
+                self._design_targets(rows[at], count, stake, random)
+                for at, stake in zip(picked, repeats.tolist(), strict=True)
+            ]
         )
 
     def _sureness(self, rows: Array) -> Array:

@@ -30,7 +30,7 @@ class Judged:
     flake: float
 
     @property
-    def first_mode(self) -> "Judged":
+    def first_mode(self) -> Judged:
         return replace(self, margins=Margins(*(part[:1] for part in self.margins.parts)))
 
     def failing(self, doubt: Array | float = 0.0, shift: Array | float = 0.0) -> Array:

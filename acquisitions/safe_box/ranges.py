@@ -127,7 +127,9 @@ class _Designs:
 
 def _scale_of(spec: Input) -> tuple[Callable[[Any], Array], Callable[[Any], Array]]:
     """Whole numbers are counted, so they stay evenly spaced even on a log scale."""
-    return (np.log, np.exp) if spec.log and not spec.integer else (np.asarray, np.asarray)
+    if spec.log and not spec.integer:
+        return np.log, np.exp
+    return np.asarray, np.asarray
 
 
 def _rounded(spec: Input, found: Array, kept: float | None) -> tuple[float, float]:

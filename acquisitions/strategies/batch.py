@@ -100,7 +100,9 @@ class Batch:
             for points in (self._nodes, candidates):
                 latest = condition.correlation(view, points.views[which])
                 points.with_imagined[which] = np.vstack([points.with_imagined[which], latest])
-        self._imagined = list(map(join_views, self._imagined, point.views)) if self._imagined else point.views
+        self._imagined = (
+            list(map(join_views, self._imagined, point.views, strict=True)) if self._imagined else point.views
+        )
 
     def _score(self, criterion: Criterion, points: _Points) -> Array:
         weights, error = self._measure.weights, self._measure.error

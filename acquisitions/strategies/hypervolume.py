@@ -48,7 +48,7 @@ class HypervolumeSearch(Strategy):
             rows = rows[: 2 * settings.uniform + 4 * request.count]
         return pending[len(request.pending) :]
 
-    def _refined(self, gain: "_Gain", rows: Array, rounds: int, random: Generator) -> tuple[Array, Array]:
+    def _refined(self, gain: _Gain, rows: Array, rounds: int, random: Generator) -> tuple[Array, Array]:
         """The rows, then more and more near the most promising, and the scores of all."""
         scores, settings = gain(rows), self.settings.front
         for done in range(rounds if len(rows) else 0):

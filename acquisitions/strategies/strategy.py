@@ -45,7 +45,7 @@ class Request:
         """Random rows that obey the rules."""
         return design.allowed_sample(self.goal.problem.space, count, self.random)
 
-    def after(self, rows: Array) -> "Request":
+    def after(self, rows: Array) -> Request:
         """What is left to choose once these rows are pending too."""
         return replace(self, pending=np.vstack([self.pending, rows]), count=self.count - len(rows))
 

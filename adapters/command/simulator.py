@@ -64,7 +64,7 @@ class CommandSimulator(Simulator):
             return read_outputs(self._keys.read, run.dir, stale)
         except StudyError as error:
             raise Unreadable(str(error)) from None
-        except (Failure, OSError):
+        except Failure, OSError:
             raise
         except Exception as error:  # Our own reading failed, which says nothing about the point.
             raise Unreadable(f"simulator.read: the outputs could not be read: {error!r}") from error

@@ -203,7 +203,7 @@ def _blamed_on_the_study() -> Iterator[None]:
         yield
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise StudyError(f"{error.filename}: {error.strerror}.") from None
-    except (StudyError, OSError):
+    except StudyError, OSError:
         raise
     except Exception as error:
         raise StudyError(f"the deck could not be prepared: {type(error).__name__}: {error}") from error

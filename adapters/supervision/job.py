@@ -25,11 +25,11 @@ class Job:
     """For `describe`: more points to check. For `reread`: the folder, point and seed of each finished run."""
 
     @classmethod
-    def of(cls, keys: SimulatorKeys, study_dir: Path, folder: Path, point: dict[str, Any], seed: int) -> "Job":
+    def of(cls, keys: SimulatorKeys, study_dir: Path, folder: Path, point: dict[str, Any], seed: int) -> Job:
         return cls(str(folder), str(study_dir), keys.model_dump(mode="json", exclude_defaults=True), point, seed)
 
     @classmethod
-    def read(cls, folder: RunFolder) -> "Job":
+    def read(cls, folder: RunFolder) -> Job:
         return cls(**json.loads(folder.job.read_text()))
 
     @property

@@ -49,7 +49,7 @@ class InputColumns:
             elif name not in places and spec.width:
                 raise StudyError(f"{sheet.place}: no column is named exactly '{name}'. Add one.")
 
-    def blocks(self, size: int) -> Iterator["Block"]:
+    def blocks(self, size: int) -> Iterator[Block]:
         """The rows, `size` at a time."""
         first = [row for row in islice(self.sheet.rows, 1) if not self._is_units(row[1])]
         rows = chain(first, self.sheet.rows)
@@ -94,7 +94,7 @@ class Block:
         self.cells: list[Sequence[str]] = list(zip_longest(*(cells for _, cells in rows), fillvalue=""))
         self.cells += [("",) * len(rows)] * (len(self.sheet.headings) - len(self.cells))
 
-    def without(self, numbers: Collection[int]) -> "Block":
+    def without(self, numbers: Collection[int]) -> Block:
         return Block(self._columns, [row for row in self.rows if row[0] not in numbers])
 
     def fault(self, row: int, column: int, why: object) -> StudyError:

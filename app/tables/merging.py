@@ -102,7 +102,7 @@ class _Pairs:
                 if (
                     (row.seed == run.seed or None in (row.seed, run.seed))
                     and agree(row, run)
-                    and all(map(same_value, self._values(row), self._values(run)))
+                    and all(map(same_value, self._values(row), self._values(run), strict=True))
                 ):
                     taken[number] = self._pair(number, ordered.pop(at)[1])
                     break

@@ -42,7 +42,7 @@ class Precision:
             return True
         if column not in self._kept or not (isinstance(given, float) and isinstance(exported, float) and exported):
             return False
-        decimals, digits = map(max, self._kept[column], _shown(given))
+        decimals, digits = map(max, self._kept[column], _shown(given), strict=True)
         step = max(10.0**-decimals, 10.0 ** (Decimal(exported).adjusted() + 1 - digits))
         return abs(given - exported) <= 0.500001 * step
 

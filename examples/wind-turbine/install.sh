@@ -29,7 +29,7 @@ if [ ! -e "$folder/rosco/.installed-$ROSCO" ]; then
     }
     rm -rf "$folder/rosco"
     # Only its data and controller library are used, so neither its dependencies nor this Python's version matter.
-    "$python" -m pip install --quiet --no-deps --no-compile --only-binary :all: --python-version 3.11 \
+    "$python" -m pip install --quiet --no-deps --no-compile --only-binary :all: --python-version 3.13 \
         --target "$folder/rosco" "rosco==$ROSCO"
     touch "$folder/rosco/.installed-$ROSCO"
 fi

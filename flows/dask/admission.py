@@ -90,7 +90,7 @@ class WorkerAdmission:
                 if sharing is not Sharing.NONE and host != socket.gethostname():
                     probe.confirm(folder / name, call)
                 return Sharing(sharing)
-        except (ConnectionError, TimeoutError):
+        except ConnectionError, TimeoutError:
             raise
         except (StudyError, OSError) as error:
             raise self._file.fault(

@@ -3,6 +3,7 @@
 import inspect
 import math
 import time
+from annotationlib import Format
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,7 +29,8 @@ class ClassPool(Pool):
         super().__init__(file, simulator, say)
         self.limit = self.limit or file.study.batch_size * file.study.replicates
         self._class = cluster_class
-        secure = {"security": True} if "security" in inspect.signature(cluster_class).parameters else {}
+        keywords = inspect.signature(cluster_class, annotation_format=Format.FORWARDREF).parameters
+        secure = {"security": True} if "security" in keywords else {}
         self._options = secure | self._keys.options
         self._slots_each = 1
         self._demands: deque[tuple[float, int]] = deque()

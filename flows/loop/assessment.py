@@ -42,11 +42,11 @@ class Assessment:
             cls().save(results)
 
     @classmethod
-    def saved(cls, results: Path) -> "Assessment | None":
+    def saved(cls, results: Path) -> Assessment | None:
         try:
             kept = json.loads((results / "assessment.json").read_text())
             return cls(**kept | {name: Result(**kept[name]) for name in ("result", "validation") if kept[name]})
-        except (OSError, ValueError, TypeError, KeyError):
+        except OSError, ValueError, TypeError, KeyError:
             return None
 
 

@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from shoalmap.adapters.supervision.folder import RunFolder
 from shoalmap.study.ledger.ledger import Ledger
@@ -18,7 +17,6 @@ from shoalmap.study.spec.loading import StudyFile
 _SEEDS = 2**31 - 1
 _LONGEST_WAIT = 3600.0
 _DISK_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
-T = TypeVar("T")
 
 
 def seed_for(study_seed: int, run: int) -> int:
@@ -133,7 +131,7 @@ class Backlog:
         times = 0 if under_way(record) else self.times_lost(record.id)
         return not times or time.time() >= self.losses[record.id][-1].time + self.wait_after(times)
 
-    def write(self, change: Callable[[], T]) -> T:
+    def write[T](self, change: Callable[[], T]) -> T:
         """Make a change to the ledger. A disk that is full may soon have room again, so it gets the runs' retries."""
         for failures in range(1, self._study.cluster.retries + 1):
             try:

@@ -45,7 +45,7 @@ def reason_from(error: Exception) -> str:
 @contextmanager
 def open_study(
     file: StudyFile, observers: Observers, *, old_runs: OldRuns | None = None, since: float | None = None
-) -> Iterator["OpenStudy"]:
+) -> Iterator[OpenStudy]:
     """Check the simulator, take the study's lock, and bring the ledger in line. Retries are counted from `since`."""
     setup = check_runnable(file)
     with Ledger.writing(file.results) as ledger:

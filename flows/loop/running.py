@@ -68,7 +68,7 @@ def run_study(
 
         try:
             StudyLoop(study, monitor, stop, allowance).run()
-        except (StudyError, Interrupted):
+        except StudyError, Interrupted:
             if not stop.at_once and study.finished:
                 # The first fault is the one to report, and the full disk behind it may cause a second.
                 with suppress(StudyError, OSError):

@@ -44,7 +44,7 @@ class Fingerprint:
     hidden: dict[str, str] | None = None
     """Like `simulating`, for hidden files within folders. None in a fingerprint of release 0.1, which left them out."""
 
-    def changes_from(self, other: "Fingerprint") -> list[str]:
+    def changes_from(self, other: Fingerprint) -> list[str]:
         """What differs that reading the runs again cannot mend."""
         ours, theirs = self.simulating, other.simulating
         if self.hidden is not None and other.hidden is not None:

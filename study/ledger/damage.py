@@ -36,7 +36,7 @@ def decoding() -> Iterator[None]:
     """SQLite keeps no checksums, so damage within a row shows only when the row is decoded."""
     try:
         yield
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise sqlite3.DatabaseError("part of it cannot be read") from None
 
 

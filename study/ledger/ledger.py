@@ -37,7 +37,7 @@ class Ledger:
 
     @classmethod
     @contextmanager
-    def reading(cls, results: Path) -> Iterator["Ledger"]:
+    def reading(cls, results: Path) -> Iterator[Ledger]:
         """Works while another process writes. A study that has not started reads as empty, and nothing is created.
 
         Raises `LedgerDamaged` unless the ledger is whole and knows all that lies beside it.
@@ -52,7 +52,7 @@ class Ledger:
 
     @classmethod
     @contextmanager
-    def writing(cls, results: Path) -> Iterator["Ledger"]:
+    def writing(cls, results: Path) -> Iterator[Ledger]:
         """Raises `StudyBusy` if another process writes, and `LedgerDamaged` as `reading` does."""
         with hold(results) as confirm:
             with cls.reading(results) as found:

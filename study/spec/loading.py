@@ -77,7 +77,7 @@ class StudyLoader(yaml.SafeLoader):
             raise _fault(node.start_mark, f"this number is too long: the limit is {_MAX_DIGITS} digits")
         try:
             return super().construct_object(node, deep)
-        except (ValueError, KeyError, AttributeError):
+        except ValueError, KeyError, AttributeError:
             raise _fault(
                 node.start_mark, f"this is not a valid {node.tag.rpartition(':')[2]}. Remove its tag"
             ) from None

@@ -38,7 +38,7 @@ class Query:
 class Rows:
     """The cells of one column, from lines that follow each other."""
 
-    block: "Block | None"
+    block: Block | None
     line: int
     cells: Sequence[str]
     times: Sequence[str] = ()
@@ -47,7 +47,7 @@ class Rows:
     lacks_first_cell: bool = False
 
     @classmethod
-    def misfit(cls, line: int, names: int, cells: int) -> "Rows":
+    def misfit(cls, line: int, names: int, cells: int) -> Rows:
         mend = "Give the column's number, as in column: 2"
         if cells > names:
             mend += ", or set LC_ALL: C under env if the solver writes decimal commas"

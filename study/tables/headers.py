@@ -33,7 +33,7 @@ class Heading:
     unit: str | None
 
     @classmethod
-    def of(cls, cell: str) -> "Heading":
+    def of(cls, cell: str) -> Heading:
         text = re.sub(r"^(?:# |% ?(?=[^\W\d]\w*_))", "", unguard(cell))
         parts = re.fullmatch(r"(.+?)\s*(?:\((.*)\)|\[(.*)\]|\s/\s(.*))", text, re.DOTALL)
         return cls(text, parts[1], parts[2] or parts[3] or parts[4]) if parts else cls(text, text, None)

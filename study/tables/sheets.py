@@ -161,7 +161,7 @@ def _in_workbook(path: Path, resources: ExitStack, required: Collection[str], op
 def _as_workbook(path: Path) -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, KeyError, ParseError):
+    except BadZipFile, KeyError, ParseError:
         raise StudyError(f"{path.name}: it is damaged, locked or not an Excel workbook. Save it again.") from None
 
 
@@ -175,7 +175,7 @@ def _cells(path: Path, values: Any, formulas: Any) -> Iterator[Row]:
         tab.reset_dimensions()  # Some programs store a wrong size, which would cut the table short.
     with _as_workbook(path):
         for number, pair in enumerate(zip(values.rows, formulas.values, strict=True), 1):
-            yield number, list(map(text, *pair))
+            yield number, list(map(text, *pair, strict=True))
 
 
 def _score(row: Row, required: Collection[str], optional: Collection[str]) -> tuple[int, int]:

@@ -58,7 +58,7 @@ class _Hypothesis:
             self, fit=self.fit.refit(outcomes, steps), rival=self.rival and self.rival.refit(outcomes, steps)
         )
 
-    def finished(self, others: Iterable["_Hypothesis"]) -> Self:
+    def finished(self, others: Iterable[_Hypothesis]) -> Self:
         """Finish a search that has begun, unless it is already far behind."""
         if any(other.mode_score > self.mode_score + 5 for other in others):
             return self

@@ -84,7 +84,7 @@ class LabelForm:
     """Whether the sign alone decides."""
     log_odds: float = 0.0
 
-    def fit(self, outcomes: Outcomes, start: "MapFit[Any] | None", steps: int) -> "MapFit[LabelModel]":
+    def fit(self, outcomes: Outcomes, start: MapFit[Any] | None, steps: int) -> MapFit[LabelModel]:
         """Search from the prior's centre, from a fit of the sign alone, or from an earlier fit and its sites."""
         prior = _prior(outcomes.rows.shape[1], replace(self, sign=None, log_odds=0.0), signed=bool(self.sign))
         sites = np.zeros((2, len(outcomes), 2))
@@ -152,7 +152,7 @@ class MarginForm:
     family: Family
     sign: Sign
 
-    def fit(self, outcomes: Outcomes, start: "MapFit[MarginModel] | None", steps: int) -> "MapFit[MarginModel]":
+    def fit(self, outcomes: Outcomes, start: MapFit[MarginModel] | None, steps: int) -> MapFit[MarginModel]:
         prior = margin_prior(outcomes.rows.shape[1], self.family)
         return fit_map(partial(MarginModel, self, outcomes), prior, start.position if start else None, steps)
 

@@ -27,10 +27,10 @@ class Network(ABC):
         return sum(float(np.vdot(layer, layer)) for layer in self.weights)
 
     @abstractmethod
-    def at(self, inputs: Array) -> "Linearised": ...
+    def at(self, inputs: Array) -> Linearised: ...
 
     @abstractmethod
-    def rescaled(self, at: "Linearised", inverse: Array) -> Self:
+    def rescaled(self, at: Linearised, inverse: Array) -> Self:
         """The same function, with the weights' scales moved toward the most probable. `inverse` is of K + noise."""
 
 

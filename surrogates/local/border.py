@@ -27,7 +27,7 @@ class BorderHypothesis:
     sign: Indices
     sites: Array
 
-    def take(self, chosen: Indices) -> "BorderHypothesis":
+    def take(self, chosen: Indices) -> BorderHypothesis:
         return BorderHypothesis(self.variance[chosen], self.sign[chosen], self.sites[:, chosen])
 
 

@@ -26,10 +26,10 @@ class Evaluations:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def first(self, count: int) -> "Evaluations":
+    def first(self, count: int) -> Evaluations:
         return Evaluations(*(getattr(self, field.name)[:count] for field in fields(self)))
 
-    def begins_with(self, other: "Evaluations") -> bool:
+    def begins_with(self, other: Evaluations) -> bool:
         pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
         return all(np.array_equal(mine[: len(other)], theirs, equal_nan=True) for mine, theirs in pairs)
 

@@ -72,8 +72,13 @@ def interpolate(value: Array, steps: Array, values: Array) -> Interpolant:
         better = surprise < least
         least[better], weights[:, better], reach[better] = surprise[better], solved[:, better], squared
     weights = (weights * sizes).T
-    reach = reach[:, None]
-    curvature = (steps.T * (weights / reach**2)[:, None, :]) @ steps
+    reaches = reach[:, None]
+    curvature = (steps.T * (weights / reaches**2)[:, None, :]) @ steps
     return Interpolant(
-        value, (weights / reach) @ steps, curvature, steps, CUBIC * weights / reach**3, QUARTIC * weights / reach**4
+        value,
+        (weights / reaches) @ steps,
+        curvature,
+        steps,
+        CUBIC * weights / reaches**3,
+        QUARTIC * weights / reaches**4,
     )

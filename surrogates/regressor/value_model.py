@@ -51,7 +51,7 @@ class ValueForm:
     def features(self, rows: Array) -> Array:
         return expand(rows if self.origins is None else log_inputs(rows, self.origins))
 
-    def fit(self, values: Values, start: "MapFit[ValueModel] | None", steps: int) -> "MapFit[ValueModel]":
+    def fit(self, values: Values, start: MapFit[ValueModel] | None, steps: int) -> MapFit[ValueModel]:
         prior = _prior(values.rows.shape[1], self.family, self.warp.free_width, self.noisy, self.fine)
         return fit_map(
             partial(ValueModel, self, values, self.features(values.rows)),

@@ -113,6 +113,10 @@ def test_a_function_finds_its_files_in_the_runs_folder(function, tmp_path):
     assert attempt(function("return {'y': open('gain.txt').read()}", files="gain.txt")).outputs == {"y": 3}
 
 
+def test_a_function_may_be_annotated_with_types_that_it_does_not_import(function):
+    assert attempt(function("return {'y': 3 * x}", "x: Length")).outputs == {"y": 1}
+
+
 def test_a_function_with_other_arguments_is_an_error(function):
     assert attempt(function("pass", "width")).status == "error"
 

@@ -1,6 +1,7 @@
 """Each queue's answers, in the form that its manual gives, from scripts that stand in for its commands."""
 
 import os
+from itertools import starmap
 
 import pytest
 
@@ -63,7 +64,7 @@ def command(tmp_path, monkeypatch):
         (
             "sge",
             "qstat",
-            f"echo '{SGE_HEAD}{''.join(map(SGE_JOB.format, range(1, 6), ['hqw', 'r', 'S', 'dr', 'Eqw']))}'",
+            f"echo '{SGE_HEAD}{''.join(starmap(SGE_JOB.format, enumerate(['hqw', 'r', 'S', 'dr', 'Eqw'], 1)))}'",
             [WAITING, RUNNING, SUSPENDED, ENDING, ended(Ending.OTHER), OVER],
         ),
         (

@@ -86,7 +86,7 @@ class _Series:
                 list(compress(cells, filled)),
                 list(compress(times, filled)),
             )
-            numbers = self._notation.read_plain(cells) or list(map(self._number, cells, lines))
+            numbers = self._notation.read_plain(cells) or list(map(self._number, cells, lines, strict=True))
             self.final_gaps = filled[::-1].index(True)
         else:
             self.final_gaps = 0
@@ -148,7 +148,7 @@ class _Series:
         return self.final_gaps > 0 and self.gaps - self.final_gaps < max(2, len(self.values) / 2)
 
 
-def _sums_up(value: float, values: "array[float]") -> bool:
+def _sums_up(value: float, values: array[float]) -> bool:
     """Whether `value` is the sum or the mean of `values`, as far as rounded cells can show. Forces may sum to 0."""
     noise = 1e-5 * max(map(abs, values), default=0)
     return any(math.isclose(value * count, sum(values), rel_tol=5e-3, abs_tol=noise) for count in (1, len(values)))

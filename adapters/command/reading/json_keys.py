@@ -74,7 +74,7 @@ def _value_at(key: str, value: Any) -> Any:
             )
         try:
             value = value[int(part)] if isinstance(value, list) else value[part]
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             if isinstance(value, dict) and fold(part) in map(fold, value):
                 raise Fault(Inapplicable(f"there is no key '{part}'. {suggest(part, value)}")) from None
             raise Fault(Absent(f"nothing for '{key}'")) from None

@@ -4,7 +4,6 @@ import math
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from operator import mul
 
 from shoalmap.study.tables.numbers import BrokenNumber
 
@@ -36,8 +35,8 @@ def not_finite(value: float, line: int) -> Fault:
 class Found:
     """Finite numbers from one file, with the line of each. A line of 0 is not known."""
 
-    values: "array[float]" = field(default_factory=lambda: array("d"))
-    lines: "array[int]" = field(default_factory=lambda: array("q"))
+    values: array[float] = field(default_factory=lambda: array("d"))
+    lines: array[int] = field(default_factory=lambda: array("q"))
     window_start: float | None = None
     """The first time that the rule's window keeps."""
 
@@ -56,14 +55,14 @@ def _rms(values: Sequence[float]) -> float:
     size = max(max(values), -min(values))
     if size and not 1e-100 < size < 1e100:  # Squares would overflow or vanish.
         return size * _rms(array("d", (value / size for value in values)))
-    return math.sqrt(math.fsum(map(mul, values, values)) / len(values))
+    return math.sqrt(math.sumprod(values, values) / len(values))
 
 
 def _std(values: Sequence[float]) -> float:
     return _rms(array("d", map((-_mean(values)).__add__, values)))
 
 
-PICKERS: dict[str, Callable[["array[float]"], int]] = {
+PICKERS: dict[str, Callable[[array[float]], int]] = {
     "first": lambda values: 0,
     "last": lambda values: len(values) - 1,
     "min": lambda values: values.index(min(values)),

@@ -40,6 +40,6 @@ def _analyse(line: Array, thickness: float, incidence: float, reynolds: float) -
     printed = run(["env", "GFORTRAN_ERROR_BACKTRACE=0", "xfoil"], {"foil.dat": shape}, typed)
     try:
         steps, residual, lift, moment, drag = map(float, ITERATION.findall(printed)[-1])
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return None
     return {"cl": lift, "cd": drag, "cm": moment, "steps": steps} if residual < 1e-4 else None
