@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.tally import SHOALMAP, TallyStudy
+from shoalmap.acquisitions.threads import one_thread
 from shoalmap.flows.prefect import NO_TELEMETRY
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -28,6 +29,13 @@ def private_prefect(tmp_path_factory):
             patch.delenv(name)
         for name, value in {**NO_TELEMETRY, "PREFECT_HOME": str(tmp_path_factory.mktemp("prefect"))}.items():
             patch.setenv(name, value)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """Tests run side by side, and idle BLAS threads spin."""
+    with one_thread():
         yield
 
 

@@ -213,6 +213,7 @@ def test_what_the_run_did_not_write_is_missing(read, rule, text):
         ({"key": "Mass"}, '{"mass": 1}', "'mass'"),
         ({"key": "y"}, '{"y": 1}\n{"y": 2}\n', "not JSON"),
         ({"key": "y"}, '{"y": 1,}', "not JSON"),
+        ({"key": "y"}, '{"y": 1, "z": [2,]}', "not JSON"),
     ],
 )
 def test_a_rule_that_is_ambiguous_or_cannot_apply_names_its_mend(read, rule, text, mend):

@@ -23,7 +23,8 @@ def parse_json(path: Path) -> Any:
             text.count(pair[0]) == text.count(pair[1]) for pair in ("{}", "[]")
         )
         # A value that is empty or overflowed is the run's failure, though the braces close.
-        is_bad_value = "name" not in error.msg and re.match(r"-?[*,}]|(?i:-?(nan|inf))|#", error.doc[error.pos :])
+        is_syntax = "name" in error.msg or "trailing comma" in error.msg
+        is_bad_value = not is_syntax and re.match(r"-?[*,}]|(?i:-?(nan|inf))|#", error.doc[error.pos :])
         if is_whole and not is_bad_value:
             why = f"this is not JSON ({error.msg.lower()}). Have one JSON object written, or use `after` or `regex`"
             raise Fault(Inapplicable(why), error.lineno) from None
