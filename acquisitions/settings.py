@@ -45,8 +45,8 @@ class FrontSettings:
     facet_share: float = 0.5  # Their greatest weight: they are chosen by the same score that weighs them.
     refined: int = 8  # Later points of a batch get one refinement, which bounds the time.
     most_pending: int = 256  # Beyond this many pending runs the earliest are not imagined.
-    margin: float = 0.1  # The reference point lies this share of the span beyond the front, so that its ends count.
-    early_margin: float = 1.0  # And this share over the number of designs: a short front must grow outward.
+    margin: float = 0.3  # The reference point lies this share of the span beyond the front, so that its ends count.
+    early_margin: float = 3.0  # And this share over the number of designs: a short front must grow outward.
 
 
 @dataclass(frozen=True)
