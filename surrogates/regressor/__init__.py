@@ -189,7 +189,7 @@ def _score(fit: MapFit[ValueModel]) -> float:
 def _collapses(values: Array, levels: Array) -> bool:
     """Whether some values are as good as zero, like the yield of a dead flame. A log would attend to those alone."""
     if not len(levels):
-        return False
+        return bool(np.abs(values).min() < 1e-12 * np.median(np.abs(values)))
     decades, limits = np.log10(np.abs(values)), np.log10(np.abs(levels))
     return bool(limits.min() - decades.min() > 6 + max(decades.max() - limits.max(), 0))
 

@@ -118,6 +118,15 @@ def test_an_output_that_collapses_toward_zero_is_not_logged():
     assert np.mean((model.probability_within(new, 0.9, np.inf) > 0.5) != (burnt(new) >= 0.9)) < 0.1
 
 
+def test_an_objective_that_is_zero_but_for_rounding_is_not_logged():
+    def lift(rows):
+        return (1 + rows[:, 2]) * np.cos(np.pi / 2 * rows[:, 0])
+
+    rows, new = uniform(20), uniform(500, 1)
+    rows[:6, 0] = 1.0
+    assert np.abs(GPRegressor().fit(rows, lift(rows)).predict(new) - lift(new)).mean() < 0.02
+
+
 def test_networks_do_not_chase_noise():
     def smooth(rows):
         return np.sin(3 * rows[:, 0]) + rows[:, 1] * rows[:, 2]
