@@ -188,9 +188,10 @@ def _score(fit: MapFit[ValueModel]) -> float:
 
 def _collapses(values: Array, levels: Array) -> bool:
     """Whether some values are as good as zero, like the yield of a dead flame. A log would attend to those alone."""
+    decades, limits = np.sort(np.log10(np.abs(values))), np.log10(np.abs(levels))
     if not len(levels):
-        return bool(np.abs(values).min() < 1e-12 * np.median(np.abs(values)))
-    decades, limits = np.log10(np.abs(values)), np.log10(np.abs(levels))
+        # With no limit to give the scale, they are those below a gap that is wider than the span of the rest.
+        return bool((np.diff(decades) > 2.5 + decades[-1] - decades[1:])[:-2].any())
     return bool(limits.min() - decades.min() > 6 + max(decades.max() - limits.max(), 0))
 
 

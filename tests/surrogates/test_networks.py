@@ -118,9 +118,10 @@ def test_an_output_that_collapses_toward_zero_is_not_logged():
     assert np.mean((model.probability_within(new, 0.9, np.inf) > 0.5) != (burnt(new) >= 0.9)) < 0.1
 
 
-def test_an_objective_that_is_zero_but_for_rounding_is_not_logged():
+@pytest.mark.parametrize("residue", [0, 1e-11, 1e-8, 1e-5])
+def test_an_objective_that_is_zero_but_for_rounding_is_not_logged(residue):
     def lift(rows):
-        return (1 + rows[:, 2]) * np.cos(np.pi / 2 * rows[:, 0])
+        return (1 + rows[:, 2]) * (np.cos(np.pi / 2 * rows[:, 0]) + residue)
 
     rows, new = uniform(20), uniform(500, 1)
     rows[:6, 0] = 1.0
