@@ -39,7 +39,7 @@ def ignition(u: Array, _: Generator) -> Outputs:
 def combustor(u: Array, _: Generator) -> Outputs:
     """A lit stirred reactor, which may blow out: inlet temperature, pressure, richness, steam and residence time."""
     gas = _mixture(linear(u[0], 300, 800), geometric(u[1], 5e4, 1e6), linear(u[2], 0.2, 0.9), linear(u[3], 0, 1.5))
-    residence, fuel = geometric(u[4], 2e-5, 5e-3), gas["H2"].Y[0]
+    residence, fuel = geometric(u[4], 2e-5, 5e-3), gas.Y[gas.species_index("H2")]
     inlet, exhaust = cantera.Reservoir(gas, clone=True), cantera.Reservoir(gas, clone=True)
     gas.equilibrate("HP")
     reactor = cantera.IdealGasReactor(gas, clone=True)
@@ -49,7 +49,7 @@ def combustor(u: Array, _: Generator) -> Outputs:
         cantera.ReactorNet([reactor]).advance(50 * residence)
     except cantera.CanteraError:
         return None
-    return {"temperature": reactor.T, "burnt": 1 - reactor.phase["H2"].Y[0] / fuel}
+    return {"temperature": reactor.T, "burnt": 1 - reactor.phase.Y[gas.species_index("H2")] / fuel}
 
 
 @cache
@@ -64,4 +64,5 @@ def burner(u: Array, _: Generator) -> Outputs:
     gas.TP = linear(u[0], 300, 900), geometric(u[1], 1e5, 3e6)
     gas.set_equivalence_ratio(linear(u[2], 0.4, 1.3), {"CH4": 1 - hydrogen, "H2": hydrogen}, air)
     gas.equilibrate("HP")
-    return {"temperature": gas.T, "nitric_oxide": 1e6 * gas["NO"].X[0], "monoxide": 1e6 * gas["CO"].X[0]}
+    oxide, monoxide = (1e6 * gas.X[gas.species_index(name)] for name in ("NO", "CO"))
+    return {"temperature": gas.T, "nitric_oxide": oxide, "monoxide": monoxide}
