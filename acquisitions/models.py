@@ -6,6 +6,7 @@ size below, which a resumed study repeats exactly. So remembering that search sa
 
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from shoalmap.acquisitions.settings import Settings
 from shoalmap.acquisitions.stand_ins import tamed
 from shoalmap.study.space.space import Array, Space
 from shoalmap.surrogates.arrays import chunks
+from shoalmap.surrogates.settings import RegressorSettings
 
 # scikit-learn takes seconds to load, and the first design does not need it.
 if TYPE_CHECKING:
@@ -69,12 +71,21 @@ class Models:
             values, limit, settings = tamed(self.data, name), self.problem.limits.get(name), self.settings
             seen = np.isfinite(values)
             levels = [level for level in (limit.min, limit.max) if level is not None] if limit else []
-            estimator = GPRegressor(levels=levels, origins=_origins(self.problem.space), settings=settings.regressor)
+            estimator = GPRegressor(
+                levels=levels, origins=_origins(self.problem.space), settings=self._settings_for(name)
+            )
             count = int(seen.sum())
             early = search_size(min(count, settings.few_values), settings.early_search_growth)
             size = max(search_size(count, settings.search_growth), early)
             self._fit(name, estimator, size, self.data.rows[seen], values[seen])
         return self.fitted[name]
+
+    def _settings_for(self, name: str) -> RegressorSettings:
+        usual, front, objectives = self.settings.regressor, self.settings.front, self.problem.objectives
+        if len(objectives) < 2 or name not in objectives:
+            return usual
+        points = front.network_points, usual.network_points[1]
+        return replace(usual, quantiles=front.quantiles, networks=front.networks, network_points=points)
 
     def output_at(self, name: str, rows: Array) -> "OutputPosterior":
         from shoalmap.acquisitions.outputs import OutputPosterior

@@ -45,6 +45,9 @@ class FrontSettings:
     facet_share: float = 0.5  # Their greatest weight: they are chosen by the same score that weighs them.
     refined: int = 8  # Later points of a batch get one refinement, which bounds the time.
     most_pending: int = 256  # Beyond this many pending runs the earliest are not imagined.
+    quantiles: tuple[float, ...] = (0.1, 0.3, 0.5, 0.7, 0.9)  # An objective's networks attend to its whole range.
+    networks: int = 4  # Of each kind. Fewer than for a limit, since every candidate asks each objective.
+    network_points: int = 12  # They start early, since fronts often lie along a kink, and runs gather there.
     margin: float = 0.3  # The reference point lies this share of the span beyond the front, so that its ends count.
     early_margin: float = 3.0  # And this share over the number of designs: a short front must grow outward.
 

@@ -26,6 +26,7 @@ class RegressorSettings(SurrogateSettings):
     networks: int = 8  # Of each kind. Each finds other cliffs, so their average is better than any one.
     network_points: tuple[int, int] = (24, 600)  # With fewer they overfit. With more they are slow, and gain little.
     network_points_per_input: int = 4  # With fewer, a trend does better than anything that can bend.
+    quantiles: tuple[float, ...] = ()  # Networks take these quantiles of an output for its levels, if it has no limit.
     near_share: float = 0.7  # Networks and processes are judged on this share of the values: those nearest a limit.
     least_share: float = 0.1  # Networks that earn less weight than this are not worth their time.
 

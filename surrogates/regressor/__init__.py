@@ -170,8 +170,9 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         self.models_ = [fits[at].model.for_prediction(values.take(used), fits[at].occam_cost) for at in kept]
 
     def _train_networks(self, sample: Values) -> Ensemble:
-        """None without a limit to focus on, or with too few runs or too many."""
-        settings, levels = self.settings_, np.array(self.levels, float)
+        """None without a level to focus on, or with too few runs or too many."""
+        settings = self.settings_
+        levels = np.array(self.levels, float) if len(self.levels) else np.quantile(sample.means, settings.quantiles)
         fewest, most = settings.network_points
         enough = max(fewest, settings.network_points_per_input * sample.rows.shape[1])
         if not (settings.networks and len(levels) and enough <= len(self.points_) <= most and np.ptp(sample.means)):

@@ -7,6 +7,7 @@ import pytest
 
 from shoalmap import Learner, StudyError
 from shoalmap.acquisitions.pareto import hypervolume
+from shoalmap.acquisitions.settings import FrontSettings, Settings
 from shoalmap.acquisitions.strategies.front_border import LocalBorder
 from shoalmap.acquisitions.strategies.hypervolume import _Gain, _ModelledFront
 
@@ -65,6 +66,18 @@ def test_the_scale_and_the_sign_of_an_objective_do_not_matter():
         scaled.tell(point, {"a": a * 2.0**40, "b": -b * 2.0**-40})
     assert [design.index for design in scaled.front()] == [design.index for design in plain.front()]
     assert scaled.ask(1) == [pytest.approx(plain.ask(1)[0], abs=1e-3)]
+
+
+def test_an_objective_with_a_kink_is_modelled_better_than_by_processes_alone():
+    def simulate(x, y, z):
+        return {"a": x + y + z, "b": max(1 - x + 0.3 * z, 1.2 - 1.5 * y, 0.8 * z)}
+
+    def error(**keys):
+        learner = searched(simulate, 30, 30, inputs=SQUARE | {"z": UNIT}, **keys)
+        points = [dict(zip("xyz", row, strict=True)) for row in np.random.default_rng(0).random((500, 3))]
+        return np.abs(learner.predict(points).b - [simulate(**point)["b"] for point in points]).mean()
+
+    assert error() < 0.7 * error(settings=Settings(front=FrontSettings(networks=0)))
 
 
 def test_integers_choices_limits_and_four_objectives():
