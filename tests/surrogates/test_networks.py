@@ -119,13 +119,23 @@ def test_an_output_that_collapses_toward_zero_is_not_logged():
 
 
 @pytest.mark.parametrize("residue", [0, 1e-11, 1e-8, 1e-5])
-def test_an_objective_that_is_zero_but_for_rounding_is_not_logged(residue):
+@pytest.mark.parametrize("zeros", [6, 12])
+def test_an_objective_that_is_zero_but_for_rounding_is_not_logged(residue, zeros):
     def lift(rows):
         return (1 + rows[:, 2]) * (np.cos(np.pi / 2 * rows[:, 0]) + residue)
 
     rows, new = uniform(20), uniform(500, 1)
-    rows[:6, 0] = 1.0
+    rows[:zeros, 0] = 1.0
     assert np.abs(GPRegressor().fit(rows, lift(rows)).predict(new) - lift(new)).mean() < 0.02
+
+
+def test_many_runs_of_one_design_do_not_blur_the_rest():
+    def size(rows):
+        return np.hypot(1 + 4 * rows[:, 0], 2 * rows[:, 1])
+
+    rows, new = uniform(60), uniform(500, 1)
+    rows[20:, :2] = 0.3
+    assert np.abs(GPRegressor().fit(rows, size(rows)).predict(new) - size(new)).mean() < 0.05
 
 
 def test_networks_do_not_chase_noise():
