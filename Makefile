@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wind install develop
+.PHONY: demo test test-long lint wind install develop
 
 demo: install
 	$(BIN)/shoalmap demo
 
 test: develop
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile -m "not long"
+
+test-long: develop
+	$(BIN)/pytest --numprocesses 2 -m long
 
 lint: develop
 	$(BIN)/ruff check .

@@ -54,7 +54,13 @@ def run_blocks(page_text, folder):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if is_runnable(page) and page != TUTORIAL], ids=name_of)
+LONG = ("changing-a-study", "python", "report", "safe-box", "trade-offs", "uncertain-inputs")
+RUNNABLE = [page for page in PAGES if is_runnable(page) and page != TUTORIAL]
+
+
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, marks=[pytest.mark.long] * (page.stem in LONG)) for page in RUNNABLE], ids=name_of
+)
 def test_snippets(page, tmp_path):
     run_blocks(page.read_text(), tmp_path)
 

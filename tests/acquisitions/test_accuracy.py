@@ -15,6 +15,7 @@ def test_the_beam_after_30_runs():
 @pytest.mark.parametrize(
     ("name", "batch", "most"), [("crash_branin", 1, 0.06), ("crash_branin", 8, 0.06), ("sign_branin", 4, 0.01)]
 )
+@pytest.mark.long
 def test_the_crashing_branin_after_92_runs(name, batch, most):
     scores = [run_trial(CASES[name], "auto", seed, batch, (92,))[0] for seed in range(3)]
     assert median(score.error for score in scores) <= most

@@ -106,6 +106,7 @@ def test_choices_alone():
     assert box == {"metal": ["steel", "alu"], "coat": [True, False]}
 
 
+@pytest.mark.long
 def test_under_uncertain_inputs_it_is_a_box_of_designs():
     inputs = {"x": UNIT, "y": {"distribution": "normal", "mean": 0.3, "sd": 0.1}}
     box = taught(lambda x, y: x + y, inputs=inputs, max_failure=0.05).safe_box()

@@ -36,6 +36,7 @@ def test_the_beam(tmp_path):
     assert f1_score(truth, results.predict(points)["feasible"]) >= 0.99
 
 
+@pytest.mark.long
 def test_the_crashing_branin(tmp_path):
     results = run_example("crashing-branin", tmp_path)
     points = sobol_points(results.study)

@@ -68,6 +68,7 @@ def test_from_a_wheel_in_a_folder_with_flows_of_its_own(source, tmp_path, monkey
         }
 
 
+@pytest.mark.long
 def test_from_a_git_url(source, tmp_path, needs):
     needs("git")
     for words in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "t"]):

@@ -87,6 +87,7 @@ def test_budget_left_over_finds_a_deeper_basin(study):
     assert cost(learner) < -1.999
 
 
+@pytest.mark.long
 def test_a_converged_search_in_a_corner_moves_on(study):
     """No run after it may be a near repeat that the global models would skip."""
     learner, _ = study(corner, 260, start=START)
@@ -101,6 +102,7 @@ def test_the_global_search_keeps_its_distance_from_runs(study):
     assert nearest[0] < 0.1 <= nearest[1]
 
 
+@pytest.mark.long
 def test_a_facet_is_learned_from_few_runs_if_few_inputs_cause_it(study):
     assert _on_case(study, "speed_reducer", 240, shown=False) < 8
 
@@ -211,6 +213,7 @@ def _on_case(study, name, runs, shown):
     return cost(learner) - case.optimum
 
 
+@pytest.mark.long
 def test_hock_schittkowski_100(study):
     assert _on_case(study, "hs100", 300, shown=False) < 3
 

@@ -103,6 +103,7 @@ def test_fresh_runs_measure_a_rare_probability_and_catch_a_wrong_one(shift):
 
 
 @pytest.mark.parametrize("factor", [1.0, 1.5])
+@pytest.mark.long
 def test_fresh_runs_measure_the_mean_among_those_that_finish_and_catch_a_wrong_one(factor):
     def simulate(x, y, factor=1.0):
         return None if x > 1.5 else {"g": 5 - y, "damage": factor * np.exp(x / 2)}
