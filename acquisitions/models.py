@@ -84,8 +84,8 @@ class Models:
         usual, front, objectives = self.settings.regressor, self.settings.front, self.problem.objectives
         if len(objectives) < 2 or name not in objectives:
             return usual
-        points = front.network_points, usual.network_points[1]
-        return replace(usual, quantiles=front.quantiles, networks=front.networks, network_points=points)
+        networks, points = min(front.networks, usual.networks), (front.network_points, usual.network_points[1])
+        return replace(usual, quantiles=front.quantiles, networks=networks, network_points=points)
 
     def output_at(self, name: str, rows: Array) -> "OutputPosterior":
         from shoalmap.acquisitions.outputs import OutputPosterior

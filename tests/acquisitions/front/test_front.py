@@ -7,9 +7,10 @@ import pytest
 
 from shoalmap import Learner, StudyError
 from shoalmap.acquisitions.pareto import hypervolume
-from shoalmap.acquisitions.settings import FrontSettings, Settings
+from shoalmap.acquisitions.settings import Settings
 from shoalmap.acquisitions.strategies.front_border import LocalBorder
 from shoalmap.acquisitions.strategies.hypervolume import _Gain, _ModelledFront
+from shoalmap.surrogates.settings import RegressorSettings
 
 UNIT = {"low": 0, "high": 1}
 SQUARE = {"x": UNIT, "y": UNIT}
@@ -77,7 +78,7 @@ def test_an_objective_with_a_kink_is_modelled_better_than_by_processes_alone():
         points = [dict(zip("xyz", row, strict=True)) for row in np.random.default_rng(0).random((500, 3))]
         return np.abs(learner.predict(points).b - [simulate(**point)["b"] for point in points]).mean()
 
-    assert error() < 0.7 * error(settings=Settings(front=FrontSettings(networks=0)))
+    assert error() < 0.7 * error(settings=Settings(regressor=RegressorSettings(networks=0)))
 
 
 def test_integers_choices_limits_and_four_objectives():
