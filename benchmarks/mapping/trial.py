@@ -66,7 +66,7 @@ def run_trial(
     case: Case, method: str, seed: int, batch: int = 1, checkpoints: tuple[int, ...] = (), **keys: Any
 ) -> list[Score]:
     if method in outside.NAMES:
-        with closing(outside.Outside(case, seed, method)) as peer:
+        with closing(outside.Outside(case.problem, seed, method)) as peer:
             return _follow(case, peer, seed, batch, checkpoints, peer.cpu_time)
     if method in BASELINES:
         learner: Any = ScikitLearn(

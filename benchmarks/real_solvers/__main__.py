@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.real_solvers import tables
 from benchmarks.real_solvers.problems import HALVES, PROBLEMS
-from benchmarks.real_solvers.trial import PEER, Score, new_learner, replay, trial, version_of
+from benchmarks.real_solvers.trial import Score, new_learner, peers_for, replay, trial, version_of
 from shoalmap.acquisitions.threads import one_thread
 
 
@@ -23,9 +23,13 @@ def main() -> None:
         found = trial(name, "auto", seed, given.replay)
         return list(replay(name, new_learner(name, "auto", seed), found.runs)) if given.replay else found.scores
 
-    peer = {name: [trial(name, PEER, seed).scores for seed in seeds] for name in names}
+    peers: dict[str, dict[str, list[list[Score]]]] = {}
+    for name in names:
+        for peer in peers_for(name):
+            peers.setdefault(peer, {})[name] = [trial(name, peer, seed).scores for seed in seeds]
     ours = {name: [our_scores(name, seed) for seed in seeds] for name in names}
-    print(tables.accuracy(ours, peer), tables.summary(ours, peer), tables.confidence(ours), sep="\n")
+    print(tables.accuracy(ours, peers), tables.summary(ours, peers), tables.each_peer(peers), sep="\n")
+    print(tables.confidence(ours))
     if not given.replay:
         seconds = [np.median([trial(name, "auto", seed).seconds for seed in seeds]) for name in names]
         print(f"Version {version_of('auto')} took {min(seconds):.2f} to {max(seconds):.2f} s of CPU for each point.")

@@ -6,11 +6,12 @@ import numpy as np
 
 from benchmarks.mapping.tables import cells, ratio, table
 from benchmarks.real_solvers.problems import HALVES, PROBLEMS
-from benchmarks.real_solvers.trial import Score
+from benchmarks.real_solvers.trial import PEER, Score
 from shoalmap.study.space.space import Array
 
 Scores = Mapping[str, Sequence[Sequence[Score]]]
 """For each problem, each seed and each checkpoint."""
+Peers = Mapping[str, Scores]
 
 
 def measured(scores: Scores, name: str, field: str) -> Array:
@@ -21,12 +22,27 @@ def median(scores: Scores, name: str, field: str) -> Array:
     return np.median(measured(scores, name, field), axis=0)
 
 
-def accuracy(ours: Scores, peer: Scores) -> str:
+def best(peers: Peers, name: str, field: str) -> Array:
+    return np.min([median(scores, name, field) for scores in peers.values() if name in scores], axis=0)
+
+
+def each_peer(peers: Peers) -> str:
+    """Where more than one was run."""
+    rows = [
+        [name, method, *(cells(median(scores, name, "error")) for scores in (peers[method], peers[PEER]))]
+        for method in peers
+        for name in peers[method]
+        if method != PEER
+    ]
+    return table(["Problem", "Peer", "Its error", "The scikit-learn loop's"], rows) if rows else ""
+
+
+def accuracy(ours: Scores, peers: Peers) -> str:
     rows = [
         [
             name + " (scattered)" * PROBLEMS[name].scattered,
             cells(PROBLEMS[name].checkpoints, 0),
-            *(cells(median(scores, name, field)) for field in ("error", "brier") for scores in (ours, peer)),
+            *(cells(some) for key in ("error", "brier") for some in (median(ours, name, key), best(peers, name, key))),
             cells([measured(ours, name, "error")[:, -1].max()]),
         ]
         for name in ours
@@ -34,15 +50,15 @@ def accuracy(ours: Scores, peer: Scores) -> str:
     return table(["Problem", "Runs", "Error", "Peer's error", "Brier", "Peer's Brier", "Worst seed, last"], rows)
 
 
-def summary(ours: Scores, peer: Scores) -> str:
-    """Geometric means of our figure over the peer's, over the problems and their checkpoints."""
+def summary(ours: Scores, peers: Peers) -> str:
+    """Geometric means of our figure over the best peer's, over the problems and their checkpoints."""
     rows = []
     for half, problems in HALVES.items():
         for scattered in (False, True):
             names = [name for name in ours if name in problems and problems[name].scattered == scattered]
             if names:
                 ratios = [
-                    [ratio(median(ours, name, field), median(peer, name, field)) for name in names]
+                    [ratio(median(ours, name, field), best(peers, name, field)) for name in names]
                     for field in ("error", "brier")
                 ]
                 means = [f"{np.exp(np.log(some).mean()):.2f}" for some in ratios]

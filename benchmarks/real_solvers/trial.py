@@ -1,7 +1,8 @@
 """One method on one problem with one seed: the runs that it chose, and its map at each checkpoint."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
+from benchmarks.mapping.peers import outside
 from benchmarks.mapping.peers.scikit_learn import ScikitLearn
 from benchmarks.real_solvers.problems import PROBLEMS, Posed
 from benchmarks.real_solvers.programs.common import Outputs
@@ -59,9 +61,18 @@ def truth(name: str) -> tuple[Array, list[Outputs], Any]:
     return rows, results, np.array(met)
 
 
+def peers_for(name: str) -> list[str]:
+    """Those that are installed and apply. AEPsych knows only labels, and Trieste's level sets cannot take a crash."""
+    other = "trieste" if PROBLEMS[name].limits else "aepsych"
+    applies = outside.interpreter(other) and (other == "aepsych" or None not in truth(name)[1])
+    return [PEER, other] if applies else [PEER]
+
+
 def new_learner(name: str, method: str, seed: int, **keys: Any) -> Any:
-    """The peer, or a `Learner` with the strategy `method`."""
+    """A peer, or a `Learner` with the strategy `method`."""
     posed = PROBLEMS[name]
+    if method in outside.NAMES:
+        return outside.Outside(posed.problem, seed, method, logs=True)
     if method == PEER:
         return ScikitLearn(posed.problem, seed, noisy=posed.scattered, logs=True)
     return Learner(**posed.keys, strategy=method, seed=seed, **keys)
@@ -100,19 +111,27 @@ def trial(name: str, method: str, seed: int, version: str | None = None) -> Tria
 
 @cache
 def version_of(method: str) -> str:
-    peer = Path(__file__).parents[1] / "mapping" / "peers" / "scikit_learn.py"
-    return digest([Path(__file__), *([peer] if method == PEER else model_sources())])
+    peers = Path(outside.__file__).parent.glob("*.py")
+    return digest([Path(__file__), *(peers if method in (PEER, *outside.NAMES) else model_sources())])
 
 
 def _run(name: str, method: str, seed: int) -> Trial:
-    posed, random, learner = PROBLEMS[name], np.random.default_rng(seed), new_learner(name, method, seed)
+    learner = new_learner(name, method, seed)
+    if isinstance(learner, outside.Outside):
+        with closing(learner):
+            return _follow(name, learner, seed, learner.cpu_time)
+    return _follow(name, learner, seed, time.process_time)
+
+
+def _follow(name: str, learner: Any, seed: int, clock: Callable[[], float]) -> Trial:
+    posed, random = PROBLEMS[name], np.random.default_rng(seed)
     first = posed.problem.space.decode(qmc.LatinHypercube(posed.dimension, rng=random).random(posed.keys["initial"]))
     runs, scores, seconds = _simulate(posed, first, learner, random), [], 0.0
     for checkpoint in posed.checkpoints:
         while len(runs) < checkpoint:
-            began = time.process_time()
+            began = clock()
             points = learner.ask(BATCH)
-            seconds += time.process_time() - began
+            seconds += clock() - began
             runs += _simulate(posed, points, learner, random)
         scores.append(judge(name, learner))
     return Trial(runs, scores, seconds / (len(runs) - len(first)))

@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 import psutil
+from scipy.special import ndtr
 
+from benchmarks.mapping.peers.scikit_learn import wide
 from benchmarks.mapping.problems import Case
 from shoalmap.study.space.inputs import Point
 from shoalmap.study.space.space import Array
+from shoalmap.study.spec.problem import Problem
 
 NAMES = ("trieste", "aepsych")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), "1")
@@ -26,12 +29,16 @@ def peer_for(case: Case) -> str:
 
 
 class Outside:
-    """A peer in a child process, with the same verbs as the scikit-learn baseline."""
+    """A peer in a child process, with the same verbs as the scikit-learn baseline. It chooses one point at a time.
 
-    def __init__(self, case: Case, seed: int, peer: str) -> None:
-        self._space, self._limits, self._seed = case.problem.space, case.problem.limits, seed
+    With `logs`, it sees the log of each output whose range was wide in the first design.
+    """
+
+    def __init__(self, problem: Problem, seed: int, peer: str, logs: bool = False) -> None:
+        self._space, self._limits, self._seed = problem.space, problem.limits, seed
+        self._logged: dict[str, bool] = {} if logs else dict.fromkeys(problem.limits, False)
         self._points: list[Point] = []
-        self._seen: list[list[float]] = []
+        self._outputs: list[Any] = []
         self._process = subprocess.Popen(
             [str(interpreter(peer)), Path(__file__).with_name(f"serve_{peer}.py")],
             stdin=subprocess.PIPE,
@@ -43,16 +50,17 @@ class Outside:
         self._process.stdout.readline()
 
     def tell(self, point: Point, outputs: dict[str, float] | None) -> None:
-        """A peer sees how far each limit is broken or, if there are none, whether the run survived."""
-        excess = [max(limit.lower - outputs[name], outputs[name] - limit.upper) for name, limit in self._limits.items()]
         self._points.append(point)
-        self._seen.append(excess or [float(outputs is not None)])
+        self._outputs.append(outputs)
 
     def ask(self, count: int) -> list[Point]:
         return self._space.decode(np.array(self._request(None)))
 
     def feasible(self, rows: Array) -> Any:
-        return np.array(self._request(rows.tolist()))
+        return self._scores(rows).min(axis=0) >= 0
+
+    def probability(self, rows: Array) -> Array:
+        return ndtr(self._scores(rows)).prod(axis=0)
 
     def cpu_time(self) -> float:
         return sum(psutil.Process(self._process.pid).cpu_times()[:2])
@@ -60,8 +68,22 @@ class Outside:
     def close(self) -> None:
         self._process.communicate()
 
+    def _scores(self, rows: Array) -> Array:
+        """For each limit, or else for survival, the normal score of the chance that it holds."""
+        return np.array(self._request(rows.tolist()))
+
+    def _excess(self, name: str) -> Array:
+        limit, values = self._limits[name], np.array([outputs[name] for outputs in self._outputs])
+        bounds = np.array([limit.lower, limit.upper])
+        if self._logged.setdefault(name, wide(values)):
+            with np.errstate(divide="ignore"):
+                values, bounds = np.log(np.maximum(values, 1e-300)), np.log(np.maximum(bounds, 0))
+        return np.maximum(bounds[0] - values, values - bounds[1])
+
     def _request(self, judged: list[list[float]] | None) -> Any:
+        """A peer sees how far each limit is broken or, if there are none, whether the run survived."""
+        seen = [self._excess(name) for name in self._limits] or [[float(one is not None) for one in self._outputs]]
         rows = self._space.encode(self._points).tolist()
-        request = {"seed": self._seed, "rows": rows, "seen": self._seen, "judge": judged}
+        request = {"seed": self._seed, "rows": rows, "seen": np.transpose(seen).tolist(), "judge": judged}
         print(json.dumps(request), file=self._process.stdin, flush=True)
         return json.loads(self._process.stdout.readline())

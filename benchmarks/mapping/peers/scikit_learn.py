@@ -85,11 +85,15 @@ class ScikitLearn:
     def _outside(self, name: str, kernel: Kernel, rows: Array, pool: Array) -> tuple[Array, Array]:
         limit, values = self._problem.limits[name], np.array([run[name] for run in self._outputs if run is not None])
         bounds = np.array([limit.lower, limit.upper])
-        if self._logs and 0 < WIDE * values.min() < values.max():
+        if self._logs and wide(values):
             values, bounds = np.log(values), np.log(np.maximum(bounds, 0))
         model = GaussianProcessRegressor(kernel, alpha=1e-8, normalize_y=True).fit(rows, values)
         mean, sd = model.predict(pool, return_std=True)
         return np.maximum(bounds[0] - mean, mean - bounds[1]) / values.std(), sd / values.std()
+
+
+def wide(values: Array) -> bool:
+    return bool(0 < WIDE * values.min() < values.max())
 
 
 def _joint(p_runs: Array, limits: list[tuple[Array, Array]]) -> Array:

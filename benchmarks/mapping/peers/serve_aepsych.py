@@ -27,7 +27,8 @@ def main() -> None:
             model = GPClassificationModel(size, mean, ScaleKernel(kernel))
         model.fit(rows, ran[:, 0])
         if request["judge"]:
-            answer = model.predict(torch.tensor(request["judge"], dtype=torch.float64))[0] >= 0
+            mean, variance = model.predict(torch.tensor(request["judge"], dtype=torch.float64))
+            answer = (mean / (1 + variance).sqrt())[None]
         else:
             box = {"lb": torch.zeros(size), "ub": torch.ones(size)}
             answer = OptimizeAcqfGenerator(

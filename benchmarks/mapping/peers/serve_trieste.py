@@ -30,7 +30,8 @@ def main() -> None:
             model.optimize(data)
         if request["judge"]:
             judged = tf.constant(np.array(request["judge"]))
-            answer = np.all([model.predict(judged)[0].numpy()[:, 0] <= 0 for model in models], axis=0)
+            moments = [model.predict(judged) for model in models]
+            answer = np.array([(-mean / tf.sqrt(variance)).numpy()[:, 0] for mean, variance in moments])
         else:
             turn = len(rows) % len(models)
             answer = rules[turn].acquire_single(space, models[turn], sets[turn]).numpy()
