@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/shoalmap demo
 
 test: develop
-	$(BIN)/pytest --numprocesses 3 --dist loadfile -m "not long"
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m "not long"
 
 test-long: develop
 	$(BIN)/pytest --numprocesses 2 -m long

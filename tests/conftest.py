@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -11,6 +12,15 @@ from shoalmap.flows.prefect import NO_TELEMETRY
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)
+
+SLOWEST_FIRST = ("test_docs.py", "flows", "app", "acquisitions")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Workers take whole files in this order, so that none is left with a slow one at the end."""
+    places = {config.rootpath / "tests" / name: place for place, name in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: min(places.get(path, len(places)) for path in (item.path, *item.path.parents)))
 
 
 @pytest.hookimpl(wrapper=True)
