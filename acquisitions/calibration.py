@@ -82,10 +82,12 @@ class Calibration:
 
     @cached_property
     def cautious_error(self) -> float:
-        """The expected error with nothing narrowed. Stopping rests on it, since narrowing can overshoot."""
-        if self.limit_widening >= 1:
+        """The expected error with nothing narrowed, and the whole of `limit_surprise` kept. Stopping rests on it."""
+        settings = self._settings
+        widening = float(np.clip(settings.usual_widening * (self.limit_surprise or 0.0), 1.0, settings.most_widening))
+        if self.limit_widening >= widening:
             return self.error.expected
-        chance = np.concatenate([self._chances(part, 1.0)[1] for part in chunks(self._sample())])
+        chance = np.concatenate([self._chances(part, widening)[1] for part in chunks(self._sample())])
         return float(np.minimum(chance, 1 - chance).sum() / max(chance.sum(), 1e-300))
 
     @cached_property
@@ -103,14 +105,22 @@ class Calibration:
 
     @cached_property
     def limit_widening(self) -> float:
-        """The factor on the limits' doubt. It grows if today's map finds the earlier one further out than it claimed.
+        """The factor on the limits' doubt. It takes only the root of a surprise: the models have learned from it."""
+        settings = self._settings
+        if self.limit_surprise is None:
+            return settings.unchecked_widening
+        return min(settings.usual_widening * self.limit_surprise**0.5, settings.most_widening)
+
+    @cached_property
+    def limit_surprise(self) -> float | None:
+        """How many times further out than it claimed today's map finds the earlier one, luck apart. At least 1.
 
         Later runs crowd along the border, so their own misses say little of the volume misjudged. Today's map spreads
         what they showed over the space.
         """
         models, settings = self._models, self._settings
         if not models.problem.limits or not len(self.forecasts.runs):
-            return settings.unchecked_widening
+            return None
         rows = self._sample()
         runs = models.success(rows)[0]
         then, today = (
@@ -119,8 +129,7 @@ class Calibration:
         )
         found, claimed = runs @ np.where(then > 0.5, 1 - today, today), runs @ np.minimum(then, 1 - then)
         # The added rows keep a handful of doubtful ones from deciding it.
-        excess = float((found + 3) / (claimed + 3)) / settings.usual_excess
-        return min(settings.usual_widening * max(excess, 1.0), settings.most_widening)
+        return max(float((found + 3) / (claimed + 3)) / settings.usual_excess, 1.0)
 
     def output_widening(self, name: str) -> float:
         """The factor on an output's deviation that would have put 95% of later values within two."""
@@ -136,8 +145,7 @@ class Calibration:
 
     @cached_property
     def _outliers(self) -> dict[str, OutlierOdds]:
-        models = self._models
-        return {name: OutlierOdds.of(models.regressor(name), *bounds) for name, bounds in models.bounds.items()}
+        return {name: OutlierOdds.of(self._models, name, self._sample) for name in self._models.bounds}
 
     def _chances(self, rows: Array, least_widening: float = 0.0) -> Array:
         """The fields of `Chances`, from the models alone."""
@@ -152,12 +160,13 @@ class Calibration:
             assured = np.minimum(assured, one_run)
         if not models.data.ran.any():
             return np.array([p_runs, p_feasible * 0.5 ** len(models.problem.limits), np.zeros(len(rows))])
-        widening = max(self.limit_widening, least_widening)
-        cautious = self._settings.safety * widening
+        widening, settings = max(self.limit_widening, least_widening), self._settings
+        few = settings.settled_points * models.problem.space.dimension / len(models.data.pooled)
+        cautious = float(np.interp(few, (1, 2), (1, settings.early_safety))) * widening / settings.usual_widening
         for name, bounds in models.bounds.items():
             posterior = models.output_at(name, rows)
             p_feasible = p_feasible * self._meets(name, posterior, widening)
-            assured = assured * posterior.within(*bounds, cautious, float(single))
+            assured = assured * posterior.agreed_within(*bounds, cautious, float(single))
             if single:
                 assured *= self._outliers[name].surely_spared
         return np.array([p_runs, p_feasible, assured])

@@ -10,6 +10,8 @@ from shoalmap.surrogates.arrays import Array
 if TYPE_CHECKING:
     from shoalmap.surrogates.regressor import GPRegressor
 
+SUREST = 8.0
+
 
 class OutputPosterior:
     def __init__(self, regressor: "GPRegressor", rows: Array) -> None:
@@ -34,6 +36,15 @@ class OutputPosterior:
         known = self.within_if_known(lower, upper, noise)
         luck = np.minimum(np.minimum(known, 1 - known), np.minimum(chance, 1 - chance))
         return np.clip(ndtr(ndtri(chance) / widening), luck, 1 - luck)
+
+    def agreed_within(self, lower: float, upper: float, widening: float, noise: float) -> Array:
+        """The chance by the hypotheses' mean normal score, taken on a scale that keeps the surest from deciding it.
+
+        In a mean of their chances, one that cannot hold a cliff would put the whole region in doubt.
+        """
+        each = self._each_below(upper, widening, noise) - self._each_below(lower, widening, noise)
+        scores = ndtri(np.clip(each, ndtr(-SUREST), ndtr(SUREST)))
+        return ndtr(np.sinh(self._regressor.weights_ @ np.arcsinh(scores)))
 
     def within_if_known(self, lower: float, upper: float, noise: float) -> Array:
         """The same if the mean were known exactly, so that only noise is left."""

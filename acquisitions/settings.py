@@ -20,6 +20,8 @@ class LookAheadSettings:
     inside_sure: float = 0.9  # They go where success is at least this likely...
     inside_depth: float = 0.12  # ...and in this share of it that is nearest the border, where scatter is densest.
     proven_chance: float = 0.8  # They end once the hypotheses with chance have this weight.
+    likely_chance: float = 0.5  # With more than this, one run in `audit_every` measures the scatter on either side...
+    flanks_from: int = 20  # ...from this many runs for each input. Before that, the border's place matters more.
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,8 @@ class TrustRegionSettings:
 @dataclass(frozen=True)
 class CalibrationSettings:
     earlier_share: float = 0.6  # Models of up to this share of the runs are tested on the rest.
-    safety: float = 1.3  # A safe point holds even if the widened deviations of outputs are this many times larger.
+    settled_points: int = 20  # For each input. Models of fewer are more often sure and wrong, so `safe` widens them...
+    early_safety: float = 1.25  # ...by up to this factor, which it reaches at half as many.
     unchecked_widening: float = 1.3  # Of outputs' deviations, until there are runs to test them on.
     usual_widening: float = 0.7  # After that. An average of hypotheses is better than the doubt between them suggests.
     usual_excess: float = 1.4  # A sound map can seem this many times further out than it claimed, by luck.

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from shoalmap.acquisitions.design import farthest
+from shoalmap.acquisitions.design import SAME_POINT, farthest, gaps
 from shoalmap.acquisitions.strategies.strategy import Request, Strategy
 from shoalmap.surrogates.arrays import Array
 
@@ -48,7 +48,27 @@ class AuditedLookAhead(LookAhead):
     criterion = "look_ahead"
 
     def audits(self, request: Request, count: int) -> Array:
-        return np.vstack([self._inside(request, count), self._outside(request, count)])[:count]
+        beside = self._flanks if self._scatters(request) else self._inside
+        return np.vstack([beside(request, count), self._outside(request, count)])[:count]
+
+    def _scatters(self, request: Request) -> bool:
+        """Whether a study of crashes alone has had time to place its border, and finds that chance plays a part."""
+        settings, problem, data = self.settings.look_ahead, self.problem, request.data
+        if problem.limits or problem.replicates > 1 or len(data) < settings.flanks_from * problem.space.dimension:
+            return False
+        return not data.ran.all() and request.models.classifier.chance_weight > settings.likely_chance
+
+    def _flanks(self, request: Request, count: int) -> Array:
+        """Some points on either side of a scattered border. Runs on it cannot show how far the scatter reaches."""
+        settings, taken, rows = self.settings.look_ahead, request.taken, request.goal.nodes.uniform[:1024]
+        rows = rows[gaps(rows, taken) > SAME_POINT]
+        p_runs, chosen = request.models.success(rows)[0], list[int]()
+        for turn in range(len(taken) // settings.audit_every, (len(taken) + count) // settings.audit_every):
+            chance = 1 - p_runs if turn % 2 else p_runs
+            sure = np.setdiff1d(np.flatnonzero(chance > settings.inside_sure), chosen)
+            shallow = sure[np.argsort(chance[sure])[: int(settings.inside_depth * len(sure))]]
+            chosen += request.random.permutation(shallow)[:1].tolist()
+        return rows[chosen]
 
     def _inside(self, request: Request, count: int) -> Array:
         """Some points a little inside a crash border that may or may not be sharp.

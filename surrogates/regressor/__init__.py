@@ -10,7 +10,7 @@ from scipy.special import digamma, polygamma
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from shoalmap.surrogates.arrays import Array, chunks, distinct, means, spread
+from shoalmap.surrogates.arrays import Array, Indices, chunks, distinct, means, spread
 from shoalmap.surrogates.averaging import KernelSearch, Surrogate, contenders, weigh
 from shoalmap.surrogates.kernels import MATERN
 from shoalmap.surrogates.kernels.families import Family
@@ -118,8 +118,8 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         mean, sd = self._blend(pieces)[:, self._places]
         return mean, sd
 
-    def outliers(self) -> Array:
-        """The values, among those that the models were given, that they cannot account for."""
+    def outliers(self) -> Indices:
+        """Which of `leading.data` the models cannot account for."""
         return outliers(self.models_, self.weights_)
 
     def _blend(self, pieces: Sequence[tuple[Array, Array]]) -> Array:

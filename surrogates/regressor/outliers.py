@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from shoalmap.surrogates.arrays import Array, Mask
+from shoalmap.surrogates.arrays import Array, Indices, Mask
 from shoalmap.surrogates.regressor.value_model import ValueModel
 
 DEVIATIONS = 3.0
@@ -18,8 +18,8 @@ NEIGHBOURS_PER_INPUT, NEIGHBOUR_GAP = 3, 0.25
 """And so must the values of the nearest ordinary runs."""
 
 
-def outliers(models: Sequence[ValueModel], weights: Array) -> Array:
-    """The values that most models miss widely when each is left out, and that stand alone."""
+def outliers(models: Sequence[ValueModel], weights: Array) -> Indices:
+    """Which of the models' values most of them miss widely when each is left out, and stand alone."""
     rows, values, dimension = models[0].data.rows, models[0].data.means, models[0].data.rows.shape[1]
 
     def median(each: list[Array]) -> Array:
@@ -30,7 +30,7 @@ def outliers(models: Sequence[ValueModel], weights: Array) -> Array:
 
     odd = median([np.abs(model.usual_misses()) for model in models]) > DEVIATIONS
     if odd.all() or not odd.any():
-        return np.empty(0)
+        return np.empty(0, np.intp)
     misses = values[odd] - agreed([model.held_out()[0][odd] for model in models])
 
     def apart(others: Array, share: float) -> Mask:
@@ -40,4 +40,4 @@ def outliers(models: Sequence[ValueModel], weights: Array) -> Array:
     predicted = agreed([model.at(around).mean for model in models]).reshape(2 * dimension, -1)
     ranks = 1 + np.arange(min(NEIGHBOURS_PER_INPUT * dimension, (~odd).sum()))
     nearest = values[~odd][KDTree(rows[~odd]).query(rows[odd], ranks)[1].T]
-    return values[odd][apart(predicted, STEP_GAP) & apart(nearest, NEIGHBOUR_GAP)]
+    return np.flatnonzero(odd)[apart(predicted, STEP_GAP) & apart(nearest, NEIGHBOUR_GAP)]

@@ -64,6 +64,26 @@ def test_a_cliff_that_the_models_disagree_on_is_not_chance():
     assert not len(learner.goal.models.regressor("z").outliers())
 
 
+def test_outliers_among_runs_that_crowd_the_border_are_not_expected_everywhere():
+    random, learner = np.random.default_rng(0), Learner(inputs=SQUARE, **LOAD)
+    for x, y in random.random((30, 2)):
+        learner.tell({"x": x, "y": y}, {"load": x + 0.5})
+    for at, y in enumerate(np.linspace(0.01, 0.99, 50)):
+        x = 0.48 + 0.02 * random.uniform(-1, 1)
+        learner.tell({"x": x, "y": y}, {"load": x + 0.5 + 3 * (at % 10 == 5)})
+    assert len(learner.goal.models.regressor("load").outliers()) == 5
+    assert 0.96 < learner.predict([{"x": 0.1, "y": 0.5}]).p_feasible[0] < 0.999
+
+
+def test_the_flat_top_of_a_cliff_is_safe():
+    def burnt(x, y):
+        return np.where(x + 0.3 * np.sin(4 * y) < 0.7, 1 - 0.03 * x, 0.1 * y)
+
+    learner = told(lambda x, y: {"z": float(burnt(x, y))}, 80, limits={"z": {"min": 0.9}})
+    safe, met = learner.predict(FRESH, 0.95).safe, burnt(FRESH.x, FRESH.y) > 0.9
+    assert safe[met].mean() > 0.6 and (safe & ~met).sum() < 0.02 * safe.sum()
+
+
 def test_a_failed_run_and_its_neighbourhood_are_never_safe():
     learner = told(lambda x, y: {"z": x + y}, 60, limits={"z": {"max": 1.2}})
     learner.tell({"x": 0.25, "y": 0.3}, {"z": 3.55})
@@ -226,6 +246,13 @@ def test_runs_inside_a_seemingly_sharp_border_show_up_scattered_crashes():
     met = ran_and_met(learner, simulate, FRESH.to_dict("records")).met
     error = (learner.predict(FRESH).feasible != met).sum() / met.sum()
     assert error / 2.5 < learner.estimated_error() < 2 * error
+
+
+def test_runs_on_both_sides_of_a_scattered_border_measure_its_scatter():
+    random = np.random.default_rng(0)
+    learner = told(lambda x, y: {} if x + 0.12 * random.normal() < 0.5 else None, 80)
+    p_runs = learner.predict(learner.ask(12)).p_runs
+    assert (p_runs > 0.8).sum() >= 2 and (p_runs < 0.2).sum() >= 2 and p_runs.between(0.25, 0.75).sum() >= 5
 
 
 def test_a_flat_crash_border_is_learned_as_one_and_has_safe_points():
