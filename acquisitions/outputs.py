@@ -38,13 +38,9 @@ class OutputPosterior:
         return np.clip(ndtr(ndtri(chance) / widening), luck, 1 - luck)
 
     def agreed_within(self, lower: float, upper: float, widening: float, noise: float) -> Array:
-        """The chance by the hypotheses' mean normal score, taken on a scale that keeps the surest from deciding it.
-
-        In a mean of their chances, one that cannot hold a cliff would put the whole region in doubt.
-        """
+        """By the hypotheses' `consensus`, with each deviation widened and this share of one run's noise."""
         each = self._each_below(upper, widening, noise) - self._each_below(lower, widening, noise)
-        scores = ndtri(np.clip(each, ndtr(-SUREST), ndtr(SUREST)))
-        return ndtr(np.sinh(self._regressor.weights_ @ np.arcsinh(scores)))
+        return consensus(each, self._regressor.weights_)
 
     def within_if_known(self, lower: float, upper: float, noise: float) -> Array:
         """The same if the mean were known exactly, so that only noise is left."""
@@ -57,6 +53,15 @@ class OutputPosterior:
             for model, (mean, sd, of_a_run) in zip(self._regressor.models_, self._moments, strict=True)
         ]
         return ndtr(scores)
+
+
+def consensus(chances: Array, weights: Array) -> Array:
+    """The chance at the hypotheses' mean normal score, taken on a scale that keeps the surest from deciding it.
+
+    In a mean of their chances, one that cannot hold a cliff would put the whole region in doubt.
+    """
+    scores = ndtri(np.clip(chances, ndtr(-SUREST), ndtr(SUREST)))
+    return ndtr(np.sinh(weights @ np.arcsinh(scores)))
 
 
 def without_doubt(chances: Array, weights: Array) -> Array:

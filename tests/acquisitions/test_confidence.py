@@ -8,6 +8,7 @@ import pytest
 
 from shoalmap import Learner, StudyError
 from shoalmap.acquisitions.crash_odds import CrashOdds
+from shoalmap.acquisitions.outputs import consensus
 from shoalmap.acquisitions.settings import CalibrationSettings
 from shoalmap.acquisitions.stand_ins import stand_ins
 
@@ -77,11 +78,17 @@ def test_outliers_among_runs_that_crowd_the_border_are_not_expected_everywhere()
 
 def test_the_flat_top_of_a_cliff_is_safe():
     def burnt(x, y):
-        return np.where(x + 0.3 * np.sin(4 * y) < 0.7, 1 - 0.03 * x, 0.1 * y)
+        return np.where(x + 0.3 * np.sin(4 * y) < 0.7, 1 - 0.03 * x, 0.0)
 
     learner = told(lambda x, y: {"z": float(burnt(x, y))}, 80, limits={"z": {"min": 0.9}})
     safe, met = learner.predict(FRESH, 0.95).safe, burnt(FRESH.x, FRESH.y) > 0.9
     assert safe[met].mean() > 0.6 and (safe & ~met).sum() < 0.02 * safe.sum()
+
+
+def test_a_consensus_overrules_a_vague_few_but_not_a_real_dispute():
+    assert consensus(np.array([0.9, 0.9]), np.array([0.3, 0.7])) == pytest.approx(0.9)
+    assert consensus(np.array([0.5, 0.9999]), np.array([0.15, 0.85])) > 0.99
+    assert consensus(np.array([0.01, 1.0]), np.array([0.4, 0.6])) < 0.95
 
 
 def test_a_failed_run_and_its_neighbourhood_are_never_safe():
