@@ -19,6 +19,7 @@ class RegressorSettings(SurrogateSettings):
     kernels: tuple[str, ...] = (SQUARED_EXPONENTIAL, RATIONAL, ROUGH_MATERN)
     model_points: int = 2000
     warp: bool = True  # Also try the log and asinh of the output, which often spans decades.
+    most_miss: float = 3.0  # With no limit, a warp is dropped if it misses held-out values by this many times the best.
     noisy_log_odds: float = -2.0  # Mild: with few runs the noisy form is a useful second opinion on an exact output.
     fine_above: float = 0.05  # With more than this share of the variance put down to noise, ripples are tried too...
     fine_log_odds: float = -7.0  # ...but they must win clearly, since short length scales can mimic any noise.

@@ -50,7 +50,8 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         values = self._pool(X, y)
         sample = values.take(spread(len(values), settings.search_points))
         first = [form.fit(sample, None, 50) for form in self._forms(values)]
-        search = KernelSearch(settings, _score, [first[at] for at in contenders(list(map(_score, first)), 3)])
+        sound = first if len(self.levels) else _true_to_scale(first, settings.most_miss)
+        search = KernelSearch(settings, _score, [sound[at] for at in contenders(list(map(_score, sound)), 3)])
         # Only the warps that did well are tried with the other kernels, and with noise.
         for fit in search.fits[:2]:
             search.try_shapes(fit, 15)
@@ -185,6 +186,17 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
 
 def _score(fit: MapFit[ValueModel]) -> float:
     return fit.log_posterior + fit.model.form.log_odds
+
+
+def _true_to_scale(fits: list[MapFit[ValueModel]], most_miss: float) -> list[MapFit[ValueModel]]:
+    """The fits whose held-out values, in the output's own units, are not far worse than the best's.
+
+    Evidence rewards a warp that magnifies a crowd of near-equal values, however much it then blurs the rest.
+    """
+    models = [fit.model for fit in fits]
+    misses = np.array([np.abs(one.to_output(one.held_out()[0], np.zeros(1))[0] - one.data.means) for one in models])
+    poor = misses.mean(axis=1) > most_miss * misses.mean(axis=1).min()
+    return [fit for fit, dropped in zip(fits, poor, strict=True) if not dropped]
 
 
 def _without_ties(values: Array) -> Array:

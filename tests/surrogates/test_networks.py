@@ -129,11 +129,12 @@ def test_an_objective_that_is_zero_but_for_rounding_is_not_logged(residue, zeros
     assert np.abs(GPRegressor().fit(rows, lift(rows)).predict(new) - lift(new)).mean() < 0.02
 
 
-def test_many_runs_of_one_design_do_not_blur_the_rest():
+@pytest.mark.parametrize(("count", "scatter"), [(60, 0), (60, 0.01), (150, 0.04)])
+def test_many_runs_of_one_design_do_not_blur_the_rest(count, scatter):
     def size(rows):
-        return np.hypot(1 + 4 * rows[:, 0], 2 * rows[:, 1])
+        return np.hypot(1 + 4 * rows[:, 0], 2 * rows[:, 1]) + scatter * rows[:, 2]
 
-    rows, new = uniform(60), uniform(500, 1)
+    rows, new = uniform(count), uniform(500, 1)
     rows[20:, :2] = 0.3
     assert np.abs(GPRegressor().fit(rows, size(rows)).predict(new) - size(new)).mean() < 0.05
 
