@@ -147,7 +147,7 @@ class GPRegressor(RegressorMixin, Surrogate[ValueModel]):
         plain = Warp("none", 0.0, float(reach or abs(values.means[0]) or 1.0))
         choices: list[tuple[Warp, Array | None, float]] = [(plain, None, 0.0)]
         if self.settings_.warp and len(values) > 3 and np.ptp(values.means):
-            centre = float(levels.mean() if len(levels) else np.median(_without_ties(values.means)))
+            centre = float(levels.mean() if len(levels) else np.median(values.means))
             # The cap keeps one absurd value from setting the scale.
             typical = float(np.median(np.abs(values.means - centre)))
             width = typical + min(0.05 * scale_of(values.means), 5 * typical or np.inf)
@@ -197,12 +197,6 @@ def _true_to_scale(fits: list[MapFit[ValueModel]], most_miss: float) -> list[Map
     misses = np.array([np.abs(one.to_output(one.held_out()[0], np.zeros(1))[0] - one.data.means) for one in models])
     poor = misses.mean(axis=1) > most_miss * misses.mean(axis=1).min()
     return [fit for fit, dropped in zip(fits, poor, strict=True) if not dropped]
-
-
-def _without_ties(values: Array) -> Array:
-    """Values that are all but equal count once. A warp centred on many would gain evidence by narrowing without end."""
-    ordered, reach = np.sort(values), np.quantile(np.abs(values - np.median(values)), 0.85)
-    return ordered[np.diff(ordered, prepend=-np.inf) > 1e-4 * reach]
 
 
 def _collapses(values: Array, levels: Array) -> bool:
