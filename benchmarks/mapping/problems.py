@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from shoalmap.study.space.space import Array
 from shoalmap.study.spec.problem import Problem
@@ -36,6 +37,19 @@ class Case:
         outputs = self.outputs(columns)
         holds = [limit.holds(outputs[name]) for name, limit in self.problem.limits.items()]
         return np.all([*holds, self.p_runs(columns) >= 0.5] if self.p_runs else holds, axis=0)
+
+    def p_met(self, columns: Columns) -> Array:
+        """The chance that a fresh test finds a point feasible. With one replicate, that test is a single run."""
+        if self.replicates > 1:
+            return self.feasible(columns) * 1.0
+        outputs, chance = self.outputs(columns), self.p_runs(columns) if self.p_runs else 1.0
+        for name, limit in self.problem.limits.items():
+            value = outputs[name]
+            if self.noise:
+                chance = chance * (ndtr((limit.upper - value) / self.noise) - ndtr((limit.lower - value) / self.noise))
+            else:
+                chance = chance * limit.holds(value)
+        return chance * 1.0
 
     def simulate(self, point: Columns, random: np.random.Generator) -> dict[str, float] | None:
         columns = {name: np.array([value]) for name, value in point.items()}

@@ -92,7 +92,7 @@ class Calibration(NamedTuple):
 
 def calibration(name: str, seeds: int) -> Calibration:
     error, estimated, safe, truly = (
-        measured(name, "auto", seeds, field) for field in ("error", "estimated", "safe", "truly_safe")
+        measured(name, "auto", seeds, field) for field in ("fresh_error", "estimated", "safe", "truly_safe")
     )
     close = ((estimated >= error / 2) & (estimated <= 2 * error))[error > 0.005]
     shares = truly[safe > 0] / safe[safe > 0]

@@ -37,6 +37,8 @@ class Score:
     safe: int = 0
     truly_safe: int = 0
     """Test points in the 95% conservative region, and how many of them are feasible."""
+    fresh_error: float | None = None
+    """What fresh runs would measure, chance included. That is what `estimated` claims to be."""
 
 
 def first_runs(case: Case, random: np.random.Generator) -> list[tuple[Point, dict[str, float] | None]]:
@@ -98,7 +100,9 @@ def _follow(
         if isinstance(learner, Learner):
             table = learner.predict(points_to_judge, confidence=0.95, outputs=())
             feasible, safe = table["feasible"].to_numpy(), table["safe"].to_numpy()
-            trust = learner.estimated_error(), int(safe.sum()), int(truth[safe].sum())
+            met = case.p_met(case.problem.space.decode_columns(rows))
+            fresh_error = float(np.where(feasible, 1 - met, met).sum() / met.sum())
+            trust = learner.estimated_error(), int(safe.sum()), int(truth[safe].sum()), fresh_error
         else:
             feasible = learner.feasible(rows)
         wrong, hits = int((feasible != truth).sum()), int((feasible & truth).sum())
