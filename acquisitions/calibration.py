@@ -150,7 +150,7 @@ class Calibration:
     def _chances(self, rows: Array, least_widening: float = 0.0) -> Array:
         """The fields of `Chances`, from the models alone."""
         models, odds, by_run = self._models, self.crash_odds, self._by_run
-        p_runs, reliable = models.success(rows)
+        p_runs, reliable = models.success(rows, integrated=True)
         p_feasible = assured = p_runs if by_run else reliable
         one_run = p_runs
         if odds:

@@ -148,11 +148,12 @@ class Models:
         """The same numbers for the same seed, runs and purpose, whatever was asked before."""
         return np.random.default_rng([self.problem.seed, len(self.data), *purpose])
 
-    def success(self, rows: Array) -> tuple[Array, Array]:
+    def success(self, rows: Array, *, integrated: bool = False) -> tuple[Array, Array]:
         """The probability that one run succeeds, and that the share `min_success` of seeds would."""
         if not len(self.data):
             return np.full(len(rows), 0.5), np.full(len(rows), 0.5)
-        runs, reliable = self.classifier.success(rows, self.problem.min_success)
+        classifier = self.classifier.integrated() if integrated else self.classifier
+        runs, reliable = classifier.success(rows, self.problem.min_success)
         return 1 - self._can_crash * (1 - runs), 1 - self._can_crash * (1 - reliable)
 
     def success_if_known(self, rows: Array) -> Array:

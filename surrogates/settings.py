@@ -44,6 +44,8 @@ class ClassifierSettings(SurrogateSettings):
     anywhere_log_odds: float = -2.0  # Of crashes that strike anywhere, which could explain any island away.
     sign_log_odds: float = -3.0  # Of an unnamed warning sign: among many outputs, one fits by luck.
     finest_scale: float = 0.075  # Wiggles finer than any design resolves can mimic chance, so they are marked down.
+    hyperparameter_draws: int = 12  # Predictions average about so many models, shared among the hypotheses...
+    drawn_inputs: int = 8  # ...from this many inputs. With fewer, the most probable hyperparameters do as well.
 
 
 @dataclass(frozen=True)

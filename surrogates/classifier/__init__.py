@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from shoalmap.surrogates.arrays import Array, Indices, chunks, distinct, means, spread, totals
 from shoalmap.surrogates.averaging import KernelSearch, Surrogate, contenders, weigh
+from shoalmap.surrogates.classifier.hyperparameter_draws import HyperparameterDraws
 from shoalmap.surrogates.classifier.label_model import LabelForm, LabelModel, MarginModel, Outcomes
 from shoalmap.surrogates.classifier.monte_carlo import SampledLatent
 from shoalmap.surrogates.classifier.warning_signs import best_alone, readings, shortlist, usable_columns
@@ -41,7 +42,7 @@ class _Hypothesis:
     def mode_score(self) -> float:
         """The log odds at the mode, from the labels alone or from the labels given the sign's values."""
         model, score = self.fit.model, self.fit.log_posterior + self.fit.model.form.log_odds
-        score -= float(((self.settings.finest_scale / model.kernel.length_scales) ** 4).sum())
+        score -= model.wiggle_cost(self.settings.finest_scale)
         if not (self.rival and model.margin):
             return score + self.settings.structure_log_odds * (model.form.family.kind is not Kernel)
         # If the joint search fitted the values better than the rival's did, the labels deserve no credit for that.
@@ -123,7 +124,10 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
     def predict_proba(self, X: Any) -> Array:
         """Two columns: the probability that one run crashes, and that it succeeds."""
         rows, sampled = self._rows(X), self._sampled
-        runs = np.concatenate(list(map(sampled.p_runs, chunks(rows)))) if sampled else self.success(rows, 0.5)[0]
+        if sampled:
+            runs = np.concatenate(list(map(sampled.p_runs, chunks(rows))))
+        else:
+            runs = self.integrated().success(rows, 0.5)[0]
         return np.column_stack([1 - runs, runs])
 
     def predict(self, X: Any) -> Any:
@@ -133,6 +137,14 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
     def success(self, X: Any, min_success: float) -> Array:
         """Two rows: the probability that one run succeeds, and that at least this share of all seeds would."""
         return self._average(np.asarray(X, float), lambda model, rows: model.success(rows, min_success))
+
+    def integrated(self) -> Self:
+        """A slower copy that also averages over hyperparameters, where that pays. Otherwise this classifier."""
+        if not self._hyperparameters:
+            return self
+        new = copy(self)
+        new.models_, new.weights_ = self._hyperparameters.mixture
+        return new
 
     def held_out(self) -> Array:
         """For each training row, the probability of success when its point is left out."""
@@ -253,11 +265,14 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
         most = self.settings_.hypotheses if len(outcomes) <= self.settings_.search_points else 1
         kept, self.weights_ = weigh(np.multiply(self.settings_.tempering, scores).tolist(), most)
         self.models_ = [hypotheses[at].fit.model for at in kept]
-        self._used = np.arange(len(outcomes))
+        self._used, self._hyperparameters = np.arange(len(outcomes)), None
         if len(outcomes) > self.settings_.search_points:
             fit = hypotheses[kept[0]].fit
             self._used = _most_telling(fit.model, outcomes, self.settings_)
             self.models_ = [fit.model.form.fit(outcomes.take(self._used), fit, 0).model]
+        elif outcomes.rows.shape[1] >= self.settings_.drawn_inputs and 0 < self._ran.mean() < 1:
+            fits = [hypotheses[at].fit for at in kept]
+            self._hyperparameters = HyperparameterDraws(fits, self.weights_, self.settings_)
         self._sampled = None
         if self.draws:
             best, rows = self.leading, self.points_[self._places]

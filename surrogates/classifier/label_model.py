@@ -229,6 +229,10 @@ class LabelModel:
         by_chance = [self.found.by_log_noise, self.found.by_log_flake]
         return np.concatenate([self.posterior.gradient(self._terms[-1], sensitivity), by_chance, by_margin])
 
+    def wiggle_cost(self, finest_scale: float) -> float:
+        """What is taken from the log posterior for length scales below this one."""
+        return float(((finest_scale / self.kernel.length_scales) ** 4).sum())
+
     def at(self, rows: Array) -> Latent:
         return self.posterior.at(expand(rows))
 

@@ -1,15 +1,20 @@
+from itertools import islice
+
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from shoalmap.surrogates.arrays import spread
 from shoalmap.surrogates.classifier import GPClassifier
+from shoalmap.surrogates.classifier.hyperparameter_draws import chain
+from shoalmap.surrogates.classifier.label_model import LabelForm, LabelModel, Outcomes
 from shoalmap.surrogates.classifier.monte_carlo import SampledLatent
 from shoalmap.surrogates.classifier.propagation import Labels, propagate
 from shoalmap.surrogates.kernels import MATERN, Kernel, expand
+from shoalmap.surrogates.kernels.families import Family
 from shoalmap.surrogates.posterior import Posterior, Term
 from shoalmap.surrogates.settings import ClassifierSettings
 
@@ -137,3 +142,30 @@ def test_beyond_its_size_limits_it_keeps_the_telling_points():
     model = GPClassifier(settings=settings).fit(rows[:450], ran[:450]).updated(rows, ran)
     assert len(model.models_[0].data) == 120
     assert np.mean((model.held_out() > 0.5) == ran) > 0.98
+
+
+def test_drawn_hyperparameters_match_importance_sampling_of_their_prior():
+    rows, random, settings = uniform(20), np.random.default_rng(0), ClassifierSettings()
+    ran = 1.0 * (np.sin(7 * rows[:, 0]) > 0)
+    outcomes, form = Outcomes(rows, ran, 1 - ran, np.empty((20, 0))), LabelForm(Family(MATERN), "border")
+    fit = form.fit(outcomes, None, 30)
+    positions = random.standard_normal((1500, len(fit.position)))
+    models = [LabelModel(form, outcomes, fit.prior.logs(one), fit.model.sites) for one in positions]
+    weights = softmax([one.log_evidence - one.wiggle_cost(settings.finest_scale) for one in models])
+
+    def logs(some):
+        return np.log([[*one.kernel.length_scales, one.noise] for one in some])
+
+    drawn, mean = logs(islice(chain(fit, settings, random), 300)), weights @ logs(models)
+    assert np.abs(mean - fit.prior.centre[[0, 1, -2]]).max() > 0.6
+    assert drawn.mean(axis=0) == pytest.approx(mean, abs=0.3)
+    assert drawn.std(axis=0) == pytest.approx(np.sqrt(weights @ (logs(models) - mean) ** 2), rel=0.3)
+
+
+def test_idle_inputs_mislead_an_average_over_hyperparameters_less():
+    random = np.random.default_rng(0)
+    rows = random.random((1080, 12))
+    chance = ndtr(3 * (rows[:, 0] + np.sin(5 * rows[:, 1]) * rows[:, 2] - 0.5))
+    fitted = GPClassifier().fit(rows[:80], random.random(80) < chance[:80])
+    averaged, likeliest = fitted.predict_proba(rows[80:])[:, 1], fitted.success(rows[80:], 0.5)[0]
+    assert np.mean((averaged - chance[80:]) ** 2) < 0.97 * np.mean((likeliest - chance[80:]) ** 2)
