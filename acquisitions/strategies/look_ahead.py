@@ -52,11 +52,11 @@ class AuditedLookAhead(LookAhead):
         return np.vstack([beside(request, count), self._outside(request, count)])[:count]
 
     def _scatters(self, request: Request) -> bool:
-        """Whether a study of crashes alone has had time to place its border, and finds that chance plays a part."""
+        """Whether a study of crashes alone has had time to place its border, and finds it blurred by chance."""
         settings, problem, data = self.settings.look_ahead, self.problem, request.data
         if problem.limits or problem.replicates > 1 or len(data) < settings.flanks_from * problem.space.dimension:
             return False
-        return not data.ran.all() and request.models.classifier.chance_weight > settings.likely_chance
+        return not data.ran.all() and request.models.classifier.weight_of("border") > settings.likely_chance
 
     def _flanks(self, request: Request, count: int) -> Array:
         """Some points on either side of a scattered border. Runs on it cannot show how far the scatter reaches."""

@@ -157,7 +157,11 @@ class GPClassifier(ClassifierMixin, Surrogate[LabelModel]):
     @property
     def chance_weight(self) -> float:
         """The weight of the hypotheses in which some crashes are left to chance."""
-        return float(self.weights_ @ [model.form.chance != "none" for model in self.models_])
+        return self.weight_of("border") + self.weight_of("anywhere")
+
+    def weight_of(self, chance: str) -> float:
+        """The weight of the hypotheses with this `LabelForm.chance`."""
+        return float(self.weights_ @ [model.form.chance == chance for model in self.models_])
 
     @property
     def flake(self) -> float:
