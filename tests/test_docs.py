@@ -54,7 +54,7 @@ def run_blocks(page_text, folder):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-LONG = ("changing-a-study", "python", "report", "safe-box", "trade-offs", "uncertain-inputs")
+LONG = ("changing-a-study", "confidence", "python", "report", "safe-box", "trade-offs", "uncertain-inputs")
 RUNNABLE = [page for page in PAGES if is_runnable(page) and page != TUTORIAL]
 
 

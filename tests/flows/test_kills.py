@@ -82,6 +82,7 @@ def test_a_second_run_is_refused_while_reading_works(in_flight, cli, tmp_path):
     assert driver.poll() is None
 
 
+@pytest.mark.long
 def test_a_short_soak(tmp_path, needs):
     needs("mpirun")
     tally = soak(tmp_path, runs=56, kills=6, outages=1, seed=1)

@@ -49,9 +49,9 @@ def test_four_runs_share_a_job_that_is_suspended_and_an_abort_is_a_crash(mpi_stu
     slurm("scontrol", "suspend", job, check=True)
     wait_until(lambda: all(process.status() == "stopped" for process in study.processes("dask_worker")))
     time.sleep(6)  # Dask's patience is at least ten heartbeats of 0.5 s.
-    study.release()
-    assert not study.seeds("finished")
     slurm("scontrol", "resume", job, check=True)
+    time.sleep(2)  # Open MPI's mpirun can hang if a rank aborts just as it resumes.
+    study.release()
     assert driver.wait(200) == 0, study.said()
     study.assert_exact(4)
     assert study.load().summary().crashed
