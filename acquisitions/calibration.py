@@ -82,10 +82,8 @@ class Calibration:
 
     @cached_property
     def cautious_error(self) -> float:
-        """The expected error with nothing narrowed, and the whole of `limit_surprise` kept. Stopping rests on it."""
-        settings = self._settings
-        widening = float(np.clip(settings.usual_widening * (self.limit_surprise or 0.0), 1.0, settings.most_widening))
-        if self.limit_widening >= widening:
+        """The expected error under `cautious_widening`. Stopping rests on it."""
+        if self.limit_widening >= (widening := self.cautious_widening):
             return self.error.expected
         chance = np.concatenate([self._chances(part, widening)[1] for part in chunks(self._sample())])
         return float(np.minimum(chance, 1 - chance).sum() / max(chance.sum(), 1e-300))
@@ -110,6 +108,12 @@ class Calibration:
         if self.limit_surprise is None:
             return settings.unchecked_widening
         return min(settings.usual_widening * self.limit_surprise**0.5, settings.most_widening)
+
+    @property
+    def cautious_widening(self) -> float:
+        """The same with nothing narrowed, and the whole of `limit_surprise` kept."""
+        settings = self._settings
+        return float(np.clip(settings.usual_widening * (self.limit_surprise or 0.0), 1.0, settings.most_widening))
 
     @cached_property
     def limit_surprise(self) -> float | None:

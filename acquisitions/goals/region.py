@@ -18,7 +18,6 @@ from shoalmap.surrogates.arrays import Array, Mask, distinct
 SHARP, USABLE = 0.03, 0.12  # Estimated errors.
 NOTABLE, MOSTLY = 0.1, 0.75  # Shares of the error that are chance.
 SURE = 0.95
-GREAT_SURPRISE = 4.3
 
 
 class RegionGoal(Goal):
@@ -146,7 +145,7 @@ class RegionGoal(Goal):
             yield f"{(~self._tests).sum()} of {counted(len(self._tests), 'run')} crashed where success was forecast"
         elif self._tests_due:
             yield "few runs have looked for crashes well inside the border"
-        if (self.calibration.limit_surprise or 1.0) >= GREAT_SURPRISE:
+        if self.calibration.cautious_widening >= self.settings.calibration.most_widening:
             yield "later runs moved the border far more than the models had expected"
 
     def _without_a_border(self) -> Verdict:
