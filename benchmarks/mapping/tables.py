@@ -119,7 +119,7 @@ def outside_peers(names: Sequence[str], seeds: int) -> str:
     """Trieste on limits and AEPsych on crashes, where they are installed, beside `auto` on the same seeds."""
     rows = []
     for name in names:
-        peer = peer_for(CASES[name])
+        peer = peer_for(CASES[name].problem)
         if interpreter(peer) and name in LIMITS | LABELS:
             errors = [cells(median(name, method, seeds)) for method in ("auto", peer)]
             times = [1e3 * median(name, method, seeds, "seconds")[-1] for method in ("auto", peer)]

@@ -84,6 +84,7 @@ def _follow(
 ) -> list[Score]:
     random = np.random.default_rng(seed)
     rows, points_to_judge, truth = truth_of(case)
+    met = case.p_met(case.problem.space.decode_columns(rows))
     first = first_runs(case, random)
     for point, outputs in first:
         learner.tell(point, outputs)
@@ -100,7 +101,6 @@ def _follow(
         if isinstance(learner, Learner):
             table = learner.predict(points_to_judge, confidence=0.95, outputs=())
             feasible, safe = table["feasible"].to_numpy(), table["safe"].to_numpy()
-            met = case.p_met(case.problem.space.decode_columns(rows))
             fresh_error = float(np.where(feasible, 1 - met, met).sum() / met.sum())
             trust = learner.estimated_error(), int(safe.sum()), int(truth[safe].sum()), fresh_error
         else:

@@ -63,7 +63,7 @@ def truth(name: str) -> tuple[Array, list[Outputs], Any]:
 
 def peers_for(name: str) -> list[str]:
     """Those that are installed and apply. AEPsych knows only labels, and Trieste's level sets cannot take a crash."""
-    other = "trieste" if PROBLEMS[name].limits else "aepsych"
+    other = outside.peer_for(PROBLEMS[name].problem)
     applies = outside.interpreter(other) and (other == "aepsych" or None not in truth(name)[1])
     return [PEER, other] if applies else [PEER]
 

@@ -11,7 +11,6 @@ import psutil
 from scipy.special import ndtr
 
 from benchmarks.mapping.peers.scikit_learn import wide
-from benchmarks.mapping.problems import Case
 from shoalmap.study.space.inputs import Point
 from shoalmap.study.space.space import Array
 from shoalmap.study.spec.problem import Problem
@@ -24,8 +23,8 @@ def interpreter(peer: str) -> str | None:
     return os.environ.get(f"{peer.upper()}_PYTHON")
 
 
-def peer_for(case: Case) -> str:
-    return "trieste" if case.limits else "aepsych"
+def peer_for(problem: Problem) -> str:
+    return "trieste" if problem.limits else "aepsych"
 
 
 class Outside:
