@@ -9,13 +9,13 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from shoalmap.surrogates.arrays import Array, Indices
-from shoalmap.surrogates.kernels import Kernel
+from shoalmap.surrogates.kernels import Kernel, Parts
 
 JITTER = 1e-11
 """The least noise, as a share of the prior variance. It keeps every matrix positive definite."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
     """One of the independent processes whose sum is the latent function. Sites before `first` do not see it."""
 
@@ -76,6 +76,7 @@ class Posterior:
         self._whitened_means = self._whitener @ means
         self.weights = self._whitened_means @ self._whitener
         """(K + noise)^-1 means."""
+        self._parts: dict[Term, Parts] = {}
 
     @property
     def log_evidence(self) -> float:
@@ -90,7 +91,9 @@ class Posterior:
 
     def gradient(self, term: Term, sensitivity: Array) -> Array:
         """A derivative in the entries of K + noise, as a gradient in the log parameters of one term's kernel."""
-        return term.kernel.gradient(self.features[term.first :], sensitivity[term.first :, term.first :])
+        if term not in self._parts:  # The Occam cost asks dozens of times.
+            self._parts[term] = term.kernel.parts(self.features[term.first :])
+        return term.kernel.gradient(self._parts[term], sensitivity[term.first :, term.first :])
 
     def simulated_sensitivities(self, count: int) -> Iterator[Array]:
         """`sensitivity`, but for a constant, at each of some data sets that this model might have produced."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -26,6 +26,15 @@ def expand(rows: Array) -> Array:
     square = x * x
     terms = [3**0.5 * x, 5**0.5 * (1.5 * square - 0.5), 7**0.5 * x * (2.5 * square - 1.5)]
     return np.concatenate([np.ones((len(rows), 1)), *terms, (13.125 * square - 11.25) * square + 1.125], axis=1)
+
+
+class Parts(NamedTuple):
+    """What a kernel's gradient needs of some rows, whatever the weights."""
+
+    terms: Array
+    centred: Array
+    stationary: Array
+    slope: Array
 
 
 @dataclass(frozen=True)
@@ -62,13 +71,16 @@ class Kernel:
         """The functions whose variances `trend` holds."""
         return features
 
-    def gradient(self, features: Array, weights: Array) -> Array:
-        """The gradient of sum(weights * k(features, features)) in the log parameters, for symmetric weights."""
-        terms, centred = self.terms(features), self._centred(features)
+    def parts(self, features: Array) -> Parts:
+        stationary = self._stationary(features, features, with_slope=True) if self.variance else (np.empty(0),) * 2
+        return Parts(self.terms(features), self._centred(features), *stationary)
+
+    def gradient(self, parts: Parts, weights: Array) -> Array:
+        """The gradient of sum(weights * k(rows, rows)) in the log parameters, for symmetric weights."""
+        terms, centred, stationary, slope = parts
         by_trend = self.trend * np.einsum("ij,ij->j", terms, weights @ terms)
         if not self.variance:
             return np.append(np.zeros(len(self.length_scales) + 1), by_trend)
-        stationary, slope = self._stationary(features, features, with_slope=True)
         pull, scaled = weights * slope, centred @ self.axes
         by_axes = 2 * centred.T @ (pull @ scaled - pull.sum(axis=1)[:, None] * scaled)
         return np.concatenate([self._by_axes(by_axes), [np.vdot(weights, stationary)], by_trend])

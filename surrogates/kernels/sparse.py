@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from shoalmap.surrogates.arrays import Array, Indices
-from shoalmap.surrogates.kernels import DEGREE, Kernel
+from shoalmap.surrogates.kernels import DEGREE, Kernel, Parts
 from shoalmap.surrogates.search import Prior
 
 HARMONICS = np.pi * np.arange(1, 17)
@@ -43,8 +43,8 @@ class SparseKernel(Kernel):
         waves = np.repeat(lowest[:, :, None], len(HARMONICS), axis=2).cumprod(axis=2).view(float)
         return np.hstack([self._with_products(features), waves.reshape(len(features), self.by_ripple_scale.size)])
 
-    def gradient(self, features: Array, weights: Array) -> Array:
-        by_rest, by_waves = np.split(super().gradient(features, weights), [-self.by_ripple_scale.size])
+    def gradient(self, parts: Parts, weights: Array) -> Array:
+        by_rest, by_waves = np.split(super().gradient(parts, weights), [-self.by_ripple_scale.size])
         by_waves = by_waves.reshape(self.by_ripple_scale.shape)
         return np.concatenate([by_rest, (by_waves * self.by_ripple_scale).sum(axis=1), by_waves.sum(axis=1)])
 
