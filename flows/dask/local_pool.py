@@ -18,7 +18,6 @@ from shoalmap.flows.dask.workers import Worker
 from shoalmap.study.spec.loading import StudyFile
 from shoalmap.study.spec.simulator import SimulatorKeys
 
-_LEAST_PROCESSES = 2
 # Each run holds a file open, and macOS allows a process 256.
 _MOST_SLOTS_EACH = 200
 _FAILED_STARTS = 6
@@ -27,7 +26,7 @@ _FAILED_STARTS = 6
 class LocalPool(Pool):
     """Workers on this machine, in sessions of their own so that Ctrl-C does not reach them.
 
-    They only wait for simulations, so a few processes with a thread for each core serve any number of slots.
+    They only wait for simulations, so one process with a thread for each core serves many slots.
     Dask's own local workers are not used, because they run the calling script a second time.
     """
 
@@ -46,8 +45,7 @@ class LocalPool(Pool):
     @contextmanager
     def _started(self) -> Iterator[None]:
         try:
-            slots = self.limit or 1
-            count = max(min(slots, _LEAST_PROCESSES), math.ceil(slots / _MOST_SLOTS_EACH))
+            count = math.ceil((self.limit or 1) / _MOST_SLOTS_EACH)
             self._processes = [self._spawn() for _ in range(count)]
             self._cluster = LocalCluster(
                 n_workers=0,

@@ -33,12 +33,11 @@ def test_simulations_outlive_a_killed_driver_and_the_next_run_collects_them(in_f
     assert study.seeds("started").total() == 6
 
 
-def test_killed_workers_are_replaced_and_their_simulations_are_not_repeated(in_flight):
+def test_a_killed_worker_is_replaced_and_its_simulations_are_not_repeated(in_flight):
     study, driver = in_flight
-    killed = study.processes("local_worker")
-    for worker in killed:
-        worker.kill()
-    wait_until(lambda: len(set(study.processes("local_worker")) - set(killed)) == 2)
+    (killed,) = study.processes("local_worker")
+    killed.kill()
+    wait_until(lambda: set(study.processes("local_worker")) - {killed})
     study.release()
     assert driver.wait(120) == 0
     study.assert_exact(6)
