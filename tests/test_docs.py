@@ -62,7 +62,10 @@ RUNNABLE = [page for page in PAGES if is_runnable(page) and page != TUTORIAL]
     "page", [pytest.param(page, marks=[pytest.mark.long] * (page.stem in LONG)) for page in RUNNABLE], ids=name_of
 )
 def test_snippets(page, tmp_path):
-    run_blocks(page.read_text(), tmp_path)
+    text = page.read_text()
+    if page.name == "README.md":  # The installed package's test runs this study to its end.
+        text = re.sub(r"(?m)^\$ shoalmap run .*", r"\g<0> --runs 9", text)
+    run_blocks(text, tmp_path)
 
 
 def test_the_tutorial_with_fewer_runs(tmp_path, needs):

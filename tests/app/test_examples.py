@@ -28,6 +28,7 @@ def meets_limits(study, outputs):
     return all(limit.holds(outputs[name]) for name, limit in study.limits.items())
 
 
+@pytest.mark.long
 def test_the_beam(tmp_path):
     results = run_example("beam", tmp_path)
     points = sobol_points(results.study)

@@ -59,6 +59,7 @@ def test_validation_measures_single_runs_whatever_the_replicates(tmp_path):
     assert mean["low"] < 0.5 < mean["high"] < 1
 
 
+@pytest.mark.long
 def test_the_reliable_beam(tmp_path):
     results = shoalmap.run(copy_example("reliable-beam", tmp_path), untracked=True)
     best, scale = results.summary().best["point"], 750 * 6**0.5 / np.pi
