@@ -203,5 +203,5 @@ class Calibration:
         rows, share, fine = data.pooled.rows[failed], share[failed], data.pooled.rows[~failed]
         chance = np.concatenate([self._chances(part)[1] for part in chunks(rows)])
         halfway = KDTree(fine).query(rows)[0] / 2 if len(fine) else 0.0
-        reach = np.maximum(np.where(chance > 0.5, halfway, 0.0), SAME_POINT)
+        reach = np.where(chance > 0.5, halfway, 0.0).clip(SAME_POINT)
         return rows[chance > 1e-3], share[chance > 1e-3], reach[chance > 1e-3]

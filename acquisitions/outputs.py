@@ -34,7 +34,7 @@ class OutputPosterior:
         if widening >= 1:
             return chance
         known = self.within_if_known(lower, upper, noise)
-        luck = np.minimum(np.minimum(known, 1 - known), np.minimum(chance, 1 - chance))
+        luck = np.min([known, 1 - known, chance, 1 - chance], axis=0)
         return np.clip(ndtr(ndtri(chance) / widening), luck, 1 - luck)
 
     def agreed_within(self, lower: float, upper: float, widening: float, noise: float) -> Array:

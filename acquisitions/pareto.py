@@ -14,8 +14,9 @@ def non_dominated(costs: Array) -> Indices:
     kept = []
     while len(left):
         kept.append(left[0])
-        rest = costs[left[1:]]
-        left = left[1:][(rest < costs[left[0]]).any(axis=1) | (rest == costs[left[0]]).all(axis=1)]
+        first, rest = costs[left[0]], costs[left[1:]]
+        unbeaten = (rest < first).any(axis=1) | (rest == first).all(axis=1)
+        left = left[1:][unbeaten]
     return np.array(kept, np.intp)
 
 

@@ -35,7 +35,8 @@ class Warp:
 
     def inverse(self, warped: Array) -> Array:
         if self.kind == "log":
-            warped = np.exp(np.minimum(np.sign(self.width) * warped, 100))
+            exponent = np.sign(self.width) * warped
+            warped = np.exp(np.minimum(exponent, 100))
         elif self.kind == "asinh":
             warped = np.sinh(np.clip(warped, -100, 100))
         elif self.kind == "square":

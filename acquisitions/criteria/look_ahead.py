@@ -23,7 +23,8 @@ def look_ahead(context: CriterionContext) -> Array:
         survives, covariance = crash.label_covariance()
         label_gain = covariance**2 / (survives * (1 - survives))
         shown = np.maximum(crash.value_gain() - label_gain, 0) if crash.candidates.value_noise is not None else 0
-        square_if_survives = np.minimum(crash.p_nodes + covariance / survives, 1) ** 2 + shown
+        if_survives = crash.p_nodes + covariance / survives
+        square_if_survives = if_survives.clip(max=1) ** 2 + shown
         gain = square * (label_gain + survives * shown) + survives * square_if_survives * gain
     # Late on, the gain that counts is where a verdict may still change. Early, that focus would lose islands.
     focus = context.p_nodes * (1 - context.p_nodes) if context.error < NEARLY_KNOWN else 1.0

@@ -82,7 +82,8 @@ class _Program:
     def slopes(self, place: Array) -> Array:
         if (key := place.tobytes()) not in self._slopes:
             steps = np.where(place * _REACH > 0.5, -_STEP, _STEP)[:, None]
-            moved = self._row(place) + steps * np.eye(len(self._start))[self.free]
+            directions: Array = np.eye(len(self._start))[self.free]
+            moved = self._row(place) + steps * directions
             self._slopes[key] = np.ascontiguousarray(((self._evaluate(moved) - self.values(place)) * _REACH / steps).T)
         return self._slopes[key]
 

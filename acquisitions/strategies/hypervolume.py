@@ -167,7 +167,8 @@ class _Gain:
                 roots = np.sqrt(self.p_pending / (model.nugget + 1e-6 * seen.sd**2))
                 lower = factorise(model.posterior.covariance(seen, seen), roots)
                 told = solve_triangular(lower, roots[:, None] * model.posterior.covariance(seen, at), lower=True)
-                sd = np.sqrt(np.maximum(sd**2 - (told**2).sum(axis=0), 1e-6 * sd**2))
+                left, least = sd**2 - (told**2).sum(axis=0), 1e-6 * sd**2
+                sd = np.sqrt(np.maximum(left, least))
             values.append(model.to_output(at.mean + DEVIATIONS[:, None] * sd, np.zeros(1))[0])
         costs, chances = factor * np.vstack(values), np.outer(regressor.weights_, CHANCES).ravel()
         floor = self.modelled.floors[objective]

@@ -129,7 +129,8 @@ class Expression:
             case ast.Compare(left=left, ops=ops, comparators=others):
                 terms = [self._term(term, evaluator) for term in (left, *others)]
                 links = (_COMPARISONS[type(op)](terms[at], terms[at + 1]) for at, op in enumerate(ops))
-                return np.nan_to_num(np.asarray(reduce(np.minimum, links), float), nan=-1.0)
+                least = reduce(np.minimum, links)
+                return np.nan_to_num(np.asarray(least, float), nan=-1.0)
         raise self._fault(f"'{ast.unparse(node)}' is not a comparison. Use <, <=, >, >=, ==, != or in.")
 
     def _term(self, node: ast.expr, evaluator: SimpleEval) -> Any:

@@ -39,7 +39,7 @@ class Layers(Network):
         signal, fed, slopes = inputs * self.relevance / GAIN, [], []
         for layer in self.weights:
             fed.append(np.ones((len(inputs), len(layer))))
-            np.multiply(signal, GAIN / (len(layer) - 1) ** 0.5, out=fed[-1][:, :-1])
+            fed[-1][:, :-1] = signal * (GAIN / (len(layer) - 1) ** 0.5)
             sums = fed[-1] @ layer
             signal, slope = self._activate(sums)
             slopes.append(slope)

@@ -50,7 +50,8 @@ class SparseKernel(Kernel):
 
     def _with_products(self, features: Array) -> Array:
         first, second, _ = _pairs(len(self.length_scales))
-        return np.hstack([features, features[:, first] * features[:, second]])
+        products = features[:, first] * features[:, second]
+        return np.hstack([features, products])
 
 
 def sparse_prior(dimension: int, variance: float, level: float, fine: bool = False) -> Prior:

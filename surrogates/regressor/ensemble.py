@@ -101,8 +101,9 @@ def _scores(
     offsets, sd = values.means - nearest, np.sqrt(variance)
     edges = values.means.copy()
     for level in levels[np.isin(levels, nearest)]:
-        reach = np.quantile(np.abs(offsets[nearest == level]), settings.near_share)
-        far = (nearest == level) & (np.abs(offsets) > reach)
+        own, distances = nearest == level, np.abs(offsets)
+        reach = np.quantile(distances[own], settings.near_share)
+        far = own & (distances > reach)
         edges[far] = level + reach * np.sign(offsets[far])
     misses = (model.to_latent(edges) - mean) / sd
     density = student.logpdf(misses, FREEDOM) + np.log(model.latent_slope(edges) / sd)

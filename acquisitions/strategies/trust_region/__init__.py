@@ -120,5 +120,6 @@ def _thinned(data: Dataset, spacing: float) -> Dataset:
     while len(left):
         kept.append(left[0])
         apart = distances(data.problem.space, data.rows[left], data.rows[left[:1]])[:, 0] > spacing
-        left = left[apart | (data.ran[left] != data.ran[left[0]])]
+        unlike = data.ran[left] != data.ran[left[0]]
+        left = left[apart | unlike]
     return data.take(np.array(kept))

@@ -84,7 +84,8 @@ class Subproblem:
             if not 0 < (size := needs.max()) < 1:
                 break
             # Lawson and Hanson's least-distance problem, through its dual.
-            matrix = np.vstack([np.vstack([slopes / norms[:, None], eye, -eye]).T, np.maximum(needs / size, -1e6)])
+            normals, shares = slopes / norms[:, None], (needs / size).clip(-1e6)
+            matrix = np.vstack([np.vstack([normals, eye, -eye]).T, shares])
             target = np.eye(dimension + 1)[-1]
             residual = matrix @ nnls(matrix, target, maxiter=100 * len(needs))[0] - target
             if abs(residual[-1]) < 1e-6:
