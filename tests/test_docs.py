@@ -68,6 +68,7 @@ def test_snippets(page, tmp_path):
     run_blocks(text, tmp_path)
 
 
+@pytest.mark.long
 def test_the_tutorial_with_fewer_runs(tmp_path, needs):
     needs("xfoil")
     text = re.sub(r"(?m)^(\$ shoalmap validate .*-n) \d+", r"\1 4", TUTORIAL.read_text())

@@ -61,6 +61,7 @@ def test_calculix_agrees_with_beam_theory(tmp_path, needs):
     np.testing.assert_allclose(table.deflection, bending + shear, rtol=0.03)
 
 
+@pytest.mark.long
 def test_the_lightest_beam_is_found_and_a_killed_search_ends_at_the_same_design(tmp_path):
     alone = run_example("lightest-beam", tmp_path / "alone")
     study = copy_example("lightest-beam", tmp_path / "killed")

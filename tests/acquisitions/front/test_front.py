@@ -42,7 +42,7 @@ def share_found(learner):
     return hypervolume(costs, np.full(2, 0.77)) / (0.77**2 - np.pi * 0.49 / 4)
 
 
-@pytest.mark.parametrize("batch", [1, 4])
+@pytest.mark.parametrize("batch", [pytest.param(1, marks=pytest.mark.long), 4])
 def test_a_front_on_the_crash_border_is_found(batch):
     assert share_found(searched(outside_a_circle, 40, batch)) > 0.75
 

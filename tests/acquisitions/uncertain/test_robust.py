@@ -62,7 +62,12 @@ def test_a_design_has_only_chosen_inputs(mapped):
         ({"size": SIZE | {"tolerance": {"sd": 0.1}}}, 0.01, 1 + 0.1 * norm.isf(0.01)),
         ({"size": SIZE, "load": LOAD}, 1e-5, 1 + 0.2 * norm.isf(1e-5)),
         ({"size": SIZE, "heat": {"low": 0, "high": 0.52, "worst_case": True}}, None, 1.52),
-        ({"size": SIZE, "load": LOAD, "heat": {"choices": [0, 0.5, 0.2], "worst_case": True}}, 0.1, 1.756),
+        pytest.param(
+            {"size": SIZE, "load": LOAD, "heat": {"choices": [0, 0.5, 0.2], "worst_case": True}},
+            0.1,
+            1.756,
+            marks=pytest.mark.long,
+        ),
     ],
 )
 def test_the_least_size_under_each_kind_of_uncertainty(inputs, max_failure, least):

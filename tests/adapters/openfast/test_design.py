@@ -1,11 +1,13 @@
 """The reliable turbine in short form: real runs, but few and brief, with a loose bound."""
 
+import pytest
 import yaml
 
 import shoalmap
 from shoalmap.cli.starting import copy_example
 
 
+@pytest.mark.long
 def test_a_design_is_found_and_fresh_runs_agree_with_it(tools, tmp_path):
     study = copy_example("reliable-turbine", tmp_path)
     (tmp_path / "tools").symlink_to(tools)
