@@ -42,7 +42,7 @@ def test_a_map_has_no_front_to_export(tmp_path, cli):
     assert "Add minimize or maximize" in cli("export", copy_example("beam", tmp_path), "--front", expect=2).stderr
 
 
-def test_a_killed_study_resumes_with_the_same_runs(beam, tmp_path):
+def test_a_killed_study_resumes_to_the_same_front(beam, tmp_path):
     study = copy_example("beam-front", tmp_path)
     driver = subprocess.Popen([*SHOALMAP, "run", study, "--untracked"], stderr=subprocess.DEVNULL)
     try:
@@ -50,8 +50,9 @@ def test_a_killed_study_resumes_with_the_same_runs(beam, tmp_path):
     finally:
         driver.kill()
     assert driver.wait() == -9
-    resumed = shoalmap.run(study, untracked=True, runs=6).table()
-    assert len(resumed) >= 16 and resumed.equals(beam.table()[: len(resumed)])
+    resumed = shoalmap.run(study, untracked=True)
+    assert resumed.table().equals(beam.table())
+    assert resumed.learner.front() == beam.learner.front()
 
 
 def test_the_generator_takes_several_objectives():
