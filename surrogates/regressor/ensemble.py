@@ -99,9 +99,9 @@ def _scores(
     """
     nearest = levels[np.abs(values.means[:, None] - levels).argmin(axis=1)]
     offsets, sd = values.means - nearest, np.sqrt(variance)
-    edges = values.means.copy()
+    edges, distances = values.means.copy(), np.abs(offsets)
     for level in levels[np.isin(levels, nearest)]:
-        own, distances = nearest == level, np.abs(offsets)
+        own = nearest == level
         reach = np.quantile(distances[own], settings.near_share)
         far = own & (distances > reach)
         edges[far] = level + reach * np.sign(offsets[far])
